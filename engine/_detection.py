@@ -1,0 +1,54 @@
+"""What the detector reports, and how overlapping reports are reduced to one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+Box = tuple[float, float, float, float]
+"""x, y, width and height, in pixels."""
+
+DEFAULT_MIN_SCORE = 0.5
+"""Scores are calibrated so that this threshold suits any model."""
+
+_SAME_OBJECT = 0.3  # IoU above which two boxes of one label are one object
+_NESTED = 0.7  # share of the smaller box inside the larger, above which two boxes of one label are one object
+_SAME_PLACE = 0.6  # IoU above which two labels compete for one object
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """One object in one picture. `score` lies in [0, 1]; `parts` are the boxes of the parts that matched."""
+
+    label: str
+    score: float
+    box: Box
+    parts: tuple[Box, ...] = field(default=(), repr=False, compare=False)
+
+
+def shared_area(first: Box, second: Box) -> float:
+    """Return the area that two boxes have in common."""
+    width = min(first[0] + first[2], second[0] + second[2]) - max(first[0], second[0])
+    height = min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1])
+    return max(width, 0.0) * max(height, 0.0)
+
+
+def iou(first: Box, second: Box) -> float:
+    """Return the intersection of two boxes over their union."""
+    both = shared_area(first, second)
+    return both / (first[2] * first[3] + second[2] * second[3] - both) if both else 0.0
+
+
+def suppress(hypotheses: Iterable[Detection]) -> list[Detection]:
+    """Keep the best of the hypotheses that describe one object, whatever their scale. Best first."""
+    kept: list[Detection] = []
+    for hypothesis in sorted(hypotheses, key=lambda found: -found.score):
+        if not any(_explains(better, hypothesis) for better in kept):
+            kept.append(hypothesis)
+    return kept
+
+
+def _explains(better: Detection, worse: Detection) -> bool:
+    overlap = iou(better.box, worse.box)
+    if better.label != worse.label or not overlap:
+        return overlap > _SAME_PLACE
+    smaller = min(better.box[2] * better.box[3], worse.box[2] * worse.box[3])
+    return overlap > _SAME_OBJECT or shared_area(better.box, worse.box) > _NESTED * smaller

@@ -1,0 +1,1 @@
+"""The pipeline: sources, workers, tracking and subscribers."""

@@ -1,0 +1,1 @@
+"""The command line, the viewer and the other tools. Nothing here is a public Python name."""
