@@ -1,0 +1,1 @@
+"""The synthetic scene that `keepsight demo` teaches from and watches."""
