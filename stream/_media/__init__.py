@@ -1,0 +1,1 @@
+"""Photos and video as files: listing, reading upright, writing, and drawing on them."""

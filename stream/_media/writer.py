@@ -1,0 +1,108 @@
+"""Writing MP4 files that browsers and phones play."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+import cv2
+import numpy as np
+from av.container import OutputContainer
+from av.video.reformatter import Colorspace
+from av.video.stream import VideoStream
+
+from keepsight.engine import KeepsightError
+
+_TICK = Fraction(1, 90_000)  # seconds; the usual clock of video
+_ENCODER = {"preset": "veryfast", "crf": "23"}
+
+
+class VideoWriter:
+    """Encodes BGR frames as H.264. The first frame sets the size, and later ones are scaled to it."""
+
+    def __init__(self, path: Path | str, rate: float = 25.0) -> None:
+        self._path = Path(path)
+        self._rate = Fraction(rate).limit_denominator(1001)
+        self._stream: VideoStream | None = None
+        self._start = 0.0
+        self._last_tick = -1
+        with _explained(self._path):
+            self._path.write_bytes(b"")  # FFmpeg would not find a bad path before the first frame
+            self._container = _create(self._path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def write(self, image: np.ndarray, time: float) -> None:
+        """Add a frame at `time` seconds, on any clock: the file starts with the first."""
+        height, width = image.shape[:2]
+        if height % 2 or width % 2:  # H.264 as players know it has even sizes
+            image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        with _explained(self._path):
+            if self._stream is None:
+                self._stream, self._start = self._add_stream(image), time
+            if image.shape[:2] != (self._stream.height, self._stream.width):
+                image = cv2.resize(image, (self._stream.width, self._stream.height), interpolation=cv2.INTER_AREA)
+            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), format="yuv420p")
+            self._last_tick = max(round((time - self._start) / _TICK), self._last_tick + 1)
+            frame.pts, frame.time_base = self._last_tick, _TICK
+            self._mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        """Finish the file. It does not play before this."""
+        stream, self._stream = self._stream, None
+        with _explained(self._path), self._container:
+            if stream is not None:
+                self._mux(stream.encode(None))
+
+    def _add_stream(self, image: np.ndarray) -> VideoStream:
+        stream = self._container.add_stream("h264", rate=self._rate, options=_ENCODER)
+        stream.height, stream.width = image.shape[:2]
+        stream.pix_fmt = "yuv420p"
+        stream.codec_context.colorspace = Colorspace.ITU601  # what OpenCV converts to
+        stream.codec_context.time_base = _TICK
+        stream.codec_context.max_b_frames = 0  # with them, a file at a varying rate misstates its length
+        return stream
+
+    def _mux(self, packets: Iterable[av.Packet]) -> None:
+        for packet in packets:
+            packet.duration = round(1 / self._rate / _TICK)
+            self._container.mux(packet)
+
+
+def write_clip(path: Path, source: VideoStream, packets: Iterable[av.Packet]) -> None:
+    """Save packets of `source` as they are, the first being a keyframe. They are copied, and stay usable."""
+    with _explained(path), _create(path) as container:
+        stream = container.add_stream_from_template(source, opaque=True)
+        rate = source.guessed_rate or 25
+        period = max(round(1 / (rate * (source.time_base or _TICK))), 1)
+        start: int | None = None
+        last = -period
+        for packet in packets:
+            if start is None and packet.dts is not None:
+                start = packet.dts - (last + period)
+            copied = av.Packet(bytes(packet))
+            told = packet.dts is not None and start is not None and packet.dts - start > last
+            last = packet.dts - start if told else last + period  # type: ignore[operator]
+            delay = packet.pts - packet.dts if packet.pts is not None and packet.dts is not None else 0
+            copied.dts, copied.pts, copied.duration = last, last + max(delay, 0), packet.duration or period
+            copied.time_base, copied.is_keyframe, copied.stream = source.time_base or _TICK, packet.is_keyframe, stream
+            container.mux(copied)
+
+
+def _create(path: Path) -> OutputContainer:
+    return av.open(f"file:{os.path.abspath(path)}", "w", format="mp4", options={"movflags": "+faststart"})
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, av.FFmpegError) as error:
+        raise KeepsightError(f"cannot write {path}: {error.strerror}; check the folder and the free space") from None

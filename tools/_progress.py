@@ -1,0 +1,51 @@
+"""Progress on stderr: a bar with the time left on a terminal, and an occasional plain line in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+Report = Callable[[str, float], None]
+"""Takes the name of a stage, and the fraction of it that is done."""
+
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+@contextmanager
+def progress_bar() -> Iterator[Report]:
+    """Yield a function to report progress to. The bar is gone when the block ends."""
+    if not sys.stderr.isatty():
+        yield _PlainLines()
+        return
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("", total=1.0)
+
+        def report(stage: str, fraction: float) -> None:
+            if stage != bar.tasks[0].description:
+                bar.reset(task, description=stage, completed=0)
+            bar.update(task, completed=fraction)
+
+        yield report
+
+
+class _PlainLines:
+    """Prints a line when a stage begins, and every few seconds while it lasts."""
+
+    def __init__(self) -> None:
+        self._stage: str | None = None
+        self._began = self._printed = self._first_fraction = 0.0
+
+    def __call__(self, stage: str, fraction: float) -> None:
+        now = time.monotonic()
+        if stage != self._stage:
+            self._stage, self._began, self._printed, self._first_fraction = stage, now, now, fraction
+            print(stage, file=sys.stderr, flush=True)
+        elif now - self._printed >= _SECONDS_BETWEEN_LINES and fraction > self._first_fraction:
+            self._printed = now
+            left = (now - self._began) * max(1 - fraction, 0) / (fraction - self._first_fraction)
+            print(f"{stage}: {fraction:.0%}, {timedelta(seconds=round(left))} left", file=sys.stderr, flush=True)
