@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 Report = Callable[[str, float], None]
 """Takes the name of a stage, and the fraction of it that is done."""
 
-_SECONDS_BETWEEN_LINES = 5.0
+_SECONDS_BETWEEN_LINES = 2.0
 
 
 @contextmanager
@@ -34,18 +34,22 @@ def progress_bar() -> Iterator[Report]:
 
 
 class _PlainLines:
-    """Prints a line when a stage begins, and every few seconds while it lasts."""
+    """Prints a line every few seconds, so work that is soon over prints none."""
 
     def __init__(self) -> None:
         self._stage: str | None = None
-        self._began = self._printed = self._first_fraction = 0.0
+        self._began = self._printed = time.monotonic()
+        self._first_fraction = 0.0
 
     def __call__(self, stage: str, fraction: float) -> None:
         now = time.monotonic()
         if stage != self._stage:
-            self._stage, self._began, self._printed, self._first_fraction = stage, now, now, fraction
-            print(stage, file=sys.stderr, flush=True)
-        elif now - self._printed >= _SECONDS_BETWEEN_LINES and fraction > self._first_fraction:
-            self._printed = now
+            self._stage, self._began, self._first_fraction = stage, now, fraction
+        if now - self._printed < _SECONDS_BETWEEN_LINES:
+            return
+        self._printed = now
+        line = f"{stage}: {fraction:.0%}"
+        if fraction > self._first_fraction:
             left = (now - self._began) * max(1 - fraction, 0) / (fraction - self._first_fraction)
-            print(f"{stage}: {fraction:.0%}, {timedelta(seconds=round(left))} left", file=sys.stderr, flush=True)
+            line += f", {timedelta(seconds=round(left))} left"
+        print(line, file=sys.stderr, flush=True)

@@ -42,9 +42,9 @@ def decode_photo(data: bytes, name: str, alpha: bool = False) -> np.ndarray:
         return _pixels(photo, alpha)
 
 
-def photo_size(path: Path) -> PhotoSize:
-    """Return the size that `read_photo` would give, from the file's header."""
-    with _file(path) as file, _opened(file, str(path)) as photo:
+def photo_size(path: Path, content: BinaryIO | None = None) -> PhotoSize:
+    """Return the size that `read_photo` would give, from the header of the file or of `content`."""
+    with content or _file(path) as file, _opened(file, str(path)) as photo:
         if photo.format != "TIFF" and photo.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS:
             return PhotoSize(photo.height, photo.width, sideways=True)
         return PhotoSize(photo.width, photo.height, sideways=False)  # Pillow gives a TIFF's size upright

@@ -19,6 +19,10 @@ class Timeline:
         self.count = 0
         self.time = -self._period
 
+    def begin_at(self, stamp: float) -> None:
+        """Count times from this timestamp, where the frames to come are not the file's first."""
+        self._offset = -stamp
+
     def advance(self, stamp: float | None) -> tuple[int, float]:
         """Return the number and the time of the next frame, whose timestamp is `stamp` seconds."""
         expected = self.time + self._period

@@ -29,6 +29,7 @@ _USUAL_RATE = 25.0  # frames a second, for a file that tells none
 _MOST_GROUP_BYTES = 64 << 20  # a file with hardly any keyframes is cut into groups of this size
 _MISSING_SECONDS = 0.5  # a file that ends this much before it promised was cut short
 _FIRST_REAL_YEAR = 1990  # recorders without a clock write 1904 or 1970
+_SEEKABLE_FORMATS = ("mov", "matroska")  # MP4 and WebM too; they index their keyframes by one unbroken clock
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg would play a text file
 
 
@@ -76,6 +77,7 @@ class VideoFile:
         self._format_flags = av.format.Flags(self._container.format.flags)
         self.rate = float(self._stream.guessed_rate or self._stream.average_rate or _USUAL_RATE)
         self.duration = _duration(self._container, self._stream)
+        self.seekable = bool(self.duration) and self._container.format.name.startswith(_SEEKABLE_FORMATS)
         self.recorded_at = _recorded_at(self._container)
         self._upright = Upright(self._stream)
 
@@ -93,18 +95,19 @@ class VideoFile:
 
         A frame has the same number and time wherever reading starts. Each call ends the iteration before it.
         """
-        packets, timeline = self._packets_from(start) if start > 0 else (self._packets(), self._new_timeline())
-        for frame in self._decode(packets, timeline):
+        for frame in self.decode(self._groups_from(start)) if start > 0 else self._all_frames():
             if stop is not None and frame.time >= stop:
                 return
             if frame.time >= start and frame.index % every == 0:
                 yield frame
-        self._check_end(timeline)
 
-    def groups(self) -> Iterator[Group]:
-        """Yield the whole file without decoding it, which is hundreds of times as fast. See `decode`."""
+    def groups(self, start: float = 0.0) -> Iterator[Group]:
+        """Yield the file without decoding it, which is hundreds of times as fast. See `decode`.
+
+        A `seekable` file leaps to near `start` seconds. Times stay right then, but frames lose their numbers.
+        """
         timeline = self._new_timeline()
-        for packets in _grouped(self._packets()):
+        for packets in _grouped(self._packets_after_leap(start, timeline)):
             keyframe = packets[0].pts
             stamps = [packet.pts for packet in packets if not packet.is_discard]
             if None not in stamps:
@@ -120,10 +123,21 @@ class VideoFile:
                 yield Group(packets, times, before)
         self._check_end(timeline)
 
-    def decode(self, groups: list[Group], count: int | None = None) -> Iterator[Frame]:
-        """Yield the frames of consecutive groups, or those in their first `count` packets."""
-        packets = itertools.chain.from_iterable(group.packets for group in groups)
-        return self._decode(itertools.islice(packets, count), copy.copy(groups[0].timeline))
+    def decode(self, groups: Iterable[Group]) -> Iterator[Frame]:
+        """Yield the frames of consecutive groups. There is one decoder, so each call ends the one before."""
+        groups = iter(groups)
+        if (first := next(groups, None)) is not None:
+            packets = (packet for group in itertools.chain([first], groups) for packet in group.packets)
+            yield from self._decode(packets, copy.copy(first.timeline))
+
+    def keyframe(self, group: Group) -> Frame | None:
+        """Decode only a group's first frame."""
+        return next(self._decode(group.packets[:1], copy.copy(group.timeline)), None)
+
+    def _all_frames(self) -> Iterator[Frame]:
+        timeline = self._new_timeline()
+        yield from self._decode(self._packets(), timeline)
+        self._check_end(timeline)
 
     def _new_timeline(self) -> Timeline:
         return Timeline(self.rate, clock_may_reset=av.format.Flags.ts_discont in self._format_flags)
@@ -133,23 +147,31 @@ class VideoFile:
             return None
         return float(stamp * self._stream.time_base)
 
-    def _packets_from(self, start: float) -> tuple[Iterable[av.Packet], Timeline]:
+    def _groups_from(self, start: float) -> Iterator[Group]:
         """Skip to the last keyframe before `start` by counting packets, since a seek would lose the frames' numbers."""
         groups = self.groups()
         kept: list[Group] = []
         for group in groups:
             kept = [group] if group.stands_alone and group.times[0] <= start else [*kept, group]
-            if group.times[-1] >= start:
+            if group.times[-1] >= start or not group.stands_alone:
                 break
-        packets = (packet for group in itertools.chain(kept, groups) for packet in group.packets)
-        return packets, copy.copy(kept[0].timeline) if kept else self._new_timeline()
+        return itertools.chain(kept, groups)
 
-    def _packets(self) -> Iterator[av.Packet]:
+    def _packets_after_leap(self, start: float, timeline: Timeline) -> Iterator[av.Packet]:
+        if not start or not self.seekable or (first := next(self.groups(), None)) is None:
+            return self._packets()
+        origin = first.packets[0].pts
+        timeline.begin_at(self._seconds(origin) or 0.0)
+        return self._packets((origin or 0) + int(start / (self._stream.time_base or 1)))
+
+    def _packets(self, leap_to: int | None = None) -> Iterator[av.Packet]:
         if not self._unread:
             self._container.close()
             self._container, self._stream = _open(self.path)
         self._unread = False
         try:
+            if leap_to is not None:
+                self._container.seek(leap_to, stream=self._stream)
             for packet in self._container.demux(self._stream):
                 if packet.is_corrupt:
                     self._note_damage("is damaged or cut short")

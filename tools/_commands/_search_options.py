@@ -1,0 +1,34 @@
+"""Options that say how a frame is searched, shared by the commands that search in this process."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Search(StrEnum):
+    TREE = "tree"
+    EXACT = "exact"
+
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model made by `keepsight teach`.")]
+MinScore = Annotated[
+    float | None, typer.Option(min=0, max=1, metavar="S", help="The lowest score to report.  [default: 0.5]")
+]
+Every = Annotated[int, typer.Option(min=1, metavar="N", help="Search every Nth frame of a video.")]
+SearchMethod = Annotated[Search, typer.Option(help="`exact` tries every part everywhere: the slow reference.")]
+MinSize = Annotated[
+    float | None,
+    typer.Option(min=1, metavar="PIXELS", help="Skip smaller objects, which is faster. Size is sqrt(width x height)."),
+]
+MaxSize = Annotated[float | None, typer.Option(min=1, metavar="PIXELS", help="Skip larger objects.")]
+Resolution = Annotated[
+    int | None,
+    typer.Option(
+        min=0,
+        metavar="PIXELS",
+        help="Shrink frames to this longer side first; 0 never does. Boxes stay in the source's pixels.  "
+        "[default: 1280]",
+    ),
+]

@@ -1,0 +1,34 @@
+"""`keepsight bench`: how fast a model runs on this computer."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import _search_options as options
+
+
+def bench(
+    model: options.ModelFile,
+    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="A recording like what the model will watch.")],
+    frames: Annotated[int, typer.Option(min=1, metavar="N", help="How many frames to time.")] = 300,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    min_score: options.MinScore = None,
+    search: options.SearchMethod = options.Search.TREE,
+    min_size: options.MinSize = None,
+    max_size: options.MaxSize = None,
+    resolution: options.Resolution = None,
+) -> None:
+    """Time the detector on a video, on one thread.
+
+    Gives the time of each stage, frames a second, latency percentiles and memory.
+
+    Example: keepsight bench things.keepsight video.mp4 --min-size 60
+    """
+    from .._bench import figures_text, measure
+    from .._searching import SearchSettings, load_for_search, threshold
+
+    settings = SearchSettings(min_size, max_size, resolution, search)
+    figures = measure(settings.detector(load_for_search(model), threshold(min_score)), video, frames)
+    print(json.dumps(figures) if as_json else figures_text(figures))

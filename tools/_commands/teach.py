@@ -1,0 +1,96 @@
+"""`keepsight teach`: from photos to a model file."""
+
+import itertools
+import logging
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_log = logging.getLogger(__name__)
+
+_LABEL_FILES = (".json", ".xml", ".yaml", ".yml", ".txt")
+
+
+def teach(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="INPUT",
+            help="A COCO, YOLO, Pascal VOC or LabelMe export; a folder with a subfolder of crops for each object; "
+            "or, with --label, whole photos.",
+        ),
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The inputs are whole photos of this one object.")
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="With --label: where the object is, in place of a guess.")
+    ] = None,
+    background: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH", help="A photo, video or folder of the scene, to learn what to ignore. Repeatable."
+        ),
+    ] = None,
+    rotation: Annotated[
+        float | None,
+        typer.Option(min=0, max=180, metavar="DEGREES", help="How far objects may turn either way; 180 is any angle."),
+    ] = None,
+    add: Annotated[bool, typer.Option("--add", help="Extend MODEL in place of replacing it.")] = False,
+) -> None:
+    """Learn objects from a few views of each.
+
+    Reports each object's strength, and what to do about a weak one. If teaching fails, MODEL stays as it was.
+
+    Example: keepsight teach mug1.jpg mug2.jpg --label mug -o mug.keepsight
+    """
+    from keepsight import engine
+    from keepsight.stream._media.photos import write_photo
+
+    from .._inputs import gather
+    from .._progress import progress_bar
+    from .._sheet import sheet
+    from .._teaching.description import print_report
+    from .._teaching.material import LabelledMaterial, WholePhotos, background_pictures, check_limits, parse_box
+
+    if not inputs and not (add and label is None and (background or rotation is not None)):
+        raise engine.KeepsightError("there is nothing to teach from; name photos or a folder, as in `teach --help`")
+    if box is not None and label is None:
+        raise engine.KeepsightError("--box needs --label NAME, which says what is in the box")
+    _check_output(output, add)
+    old = engine.Model.load(output) if add else None
+    material: LabelledMaterial | WholePhotos
+    if label is None:
+        material = LabelledMaterial(inputs or [])
+    else:
+        material = WholePhotos(inputs or [], label, None if box is None else parse_box(box))
+    check_limits(old, material.labels)
+    clutter = itertools.chain(background_pictures(gather(background or [])), material.background())
+    with progress_bar() as report:
+        if old is None:
+            model = engine.teach(material.views(report), clutter, rotation or 0, progress=report)
+        else:
+            model = old.add(material.views(report), clutter, rotation, progress=report)
+    model.save(output)
+    print_report(model)
+    _log.info("saved %s", output)
+    if isinstance(material, WholePhotos):
+        boxes = output.with_name(f"{output.stem}-boxes.jpg")
+        write_photo(boxes, sheet(material.tiles))
+        _log.info("check the boxes in %s; where one is wrong, teach that photo with --box", boxes)
+
+
+def _check_output(output: Path, add: bool) -> None:
+    """Fail before the teaching, not after it."""
+    from keepsight.engine import KeepsightError
+    from keepsight.stream._media.listing import is_photo, is_video
+
+    if output.is_dir() or is_photo(output) or is_video(output) or output.suffix.lower() in _LABEL_FILES:
+        raise KeepsightError(f"-o {output} is no name for a model; give one such as things.keepsight")
+    if not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
+        raise KeepsightError(f"cannot write {output}: its folder is missing or read-only; choose another")
+    if add and not output.exists():
+        raise KeepsightError(f"{output} does not exist, so nothing can be added to it; leave out --add")

@@ -1,0 +1,86 @@
+"""Finds the photo that a label file means, although the path in it may be another computer's."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path, PurePath, PureWindowsPath
+from urllib.parse import unquote
+
+from keepsight.engine import KeepsightError
+from keepsight.stream._media.listing import list_files, list_folders
+
+PHOTO_FOLDERS = frozenset({"images", "jpegimages", "img", "imgs"})
+_LABEL_FOLDERS = frozenset({"annotations", "labels", "ann"})
+
+
+class PhotoIndex:
+    """The photos of one export: those under `root` and, if that is its labels' folder, those in folders beside it."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    @cached_property
+    def photos(self) -> list[Path]:
+        folders = [self._root]
+        here = self._root.absolute()
+        for labels in (here, here.parent):
+            if labels.name.lower() in _LABEL_FOLDERS and not list_files(self._root, recursive=True):
+                folders = [path for path in list_folders(labels.parent) if path != labels]
+        return [path for folder in folders for path in list_files(folder, recursive=True)]
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Path]]:
+        by_stem = defaultdict(list)
+        for path in self.photos:
+            by_stem[_plain(path.stem)].append(path)
+        return by_stem
+
+    def find(self, name: str, origin: Path) -> Path:
+        """Return the photo that the label file `origin` calls `name`."""
+        path = self.named(name, origin)
+        if path is None:
+            raise KeepsightError(f"{origin} names the photo {name!r}, which is not there; put it beside that file")
+        return path
+
+    def named(self, name: str, origin: Path) -> Path | None:
+        """Do as `find`, but return None for a photo that is not there."""
+        told = PureWindowsPath(name.strip())  # it splits at both kinds of slash
+        direct = origin.parent / told.as_posix()
+        if os.path.isfile(direct):
+            return direct
+        for spelling in (told, PureWindowsPath(unquote(name.strip()).rpartition("?d=")[2])):  # Label Studio's URLs
+            if candidates := self._by_stem.get(_plain(spelling.stem)):
+                return _nearest(candidates, spelling, origin)
+        return None
+
+    def namesake(self, origin: Path) -> Path | None:
+        """Return the photo that has the label file's own name, if there is one."""
+        candidates = self._by_stem.get(_plain(origin.stem))
+        return _nearest(candidates, origin.parent / origin.stem, origin) if candidates else None
+
+
+def _nearest(candidates: list[Path], told: PurePath, origin: Path) -> Path:
+    """Of photos with one name, choose by the path told, then by the words in the label file's path ("train")."""
+    hints = _words(origin)
+
+    def likeness(path: Path) -> tuple[int, bool, bool, int]:
+        alike = [
+            _plain(ours) == _plain(theirs) for ours, theirs in zip(path.parts[::-1], told.parts[::-1], strict=False)
+        ]
+        among_photos = not PHOTO_FOLDERS.isdisjoint(_words(path))  # and not among masks
+        return [*alike, False].index(False), path.parent == origin.parent, among_photos, len(hints & _words(path))
+
+    best, *others = sorted(candidates, key=likeness, reverse=True)
+    if others and likeness(others[0]) == likeness(best):
+        raise KeepsightError(f"{origin} may mean {best} or {others[0]}; move one of them away")
+    return best
+
+
+def _words(path: Path) -> set[str]:
+    return set(re.split(r"[\W_]+", _plain(str(path.absolute().with_suffix("")))))
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,1 @@
+"""Accuracy on labelled data: scores, plots, and a sheet of the worst errors."""

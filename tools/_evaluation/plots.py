@@ -1,0 +1,43 @@
+"""ROC and precision-recall plots. They need the `plots` extra."""
+
+import warnings
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .scoring import Scores
+
+_MOST_CURVES = 10  # beyond this, only the weakest objects get a curve of their own
+_FALSE_PER_FRAME = (1e-3, 10.0)  # the range of the ROC plot
+_INCHES = (8, 4.8)
+_DOTS_PER_INCH = 110
+
+
+def save_plots(scores: Scores, min_score: float, folder: Path) -> None:
+    """Write `precision-recall.png` and `roc.png`, with a dot on each curve at the threshold."""
+    precision_recall, roc = (Figure(_INCHES, _DOTS_PER_INCH, layout="constrained").subplots() for _ in range(2))
+    weakest = sorted(sorted(scores.wanted, key=scores.average_precision)[:_MOST_CURVES])
+    names = []
+    for label in [*weakest, None]:
+        curve = scores.curve(label)
+        kept = len(scores.ranked(label, min_score))
+        style = {"marker": "o", "markevery": [kept - 1] if kept else [], "drawstyle": "steps-post"}
+        style |= {"linewidth": 1.2} if label else {"linewidth": 2.4, "color": "black"}
+        precision_recall.plot(curve.recall, curve.precision, **style)  # type: ignore[arg-type]
+        roc.plot(curve.false_per_frame.clip(_FALSE_PER_FRAME[0]), curve.recall, **style)  # type: ignore[arg-type]
+        area = scores.average_precision(label) if label else scores.mean_average_precision()
+        names.append(f"{label or 'all objects'} ({area:.2f})".replace("$", r"\$"))
+    precision_recall.set(title="Precision and recall", xlabel="Recall", ylabel="Precision", xlim=(0, 1.02))
+    roc.set(title="ROC", xlabel="False detections a frame", ylabel="Recall", xscale="log", xlim=_FALSE_PER_FRAME)
+    _save(precision_recall, names, min_score, folder / "precision-recall.png")
+    _save(roc, names, min_score, folder / "roc.png")
+
+
+def _save(axes: Axes, names: list[str], min_score: float, path: Path) -> None:
+    axes.set_ylim(0, 1.02)
+    axes.grid(alpha=0.3)
+    title = f"Object (AP)\nDot: score {min_score:g}"
+    axes.legend(axes.lines, names, title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # one for each letter that its font lacks
+        axes.get_figure(root=True).savefig(path)  # type: ignore[union-attr]

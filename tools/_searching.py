@@ -1,0 +1,55 @@
+"""Sets up a detector for a command, and spells what it finds as the records do."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from keepsight.engine import Detection, Detector, KeepsightError, Model
+from keepsight.engine._compiled import Compiled
+from keepsight.engine._detection import DEFAULT_MIN_SCORE
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """How to search a frame, as the user gave it. Sizes are in the source's pixels; None is the default."""
+
+    min_size: float | None = None
+    max_size: float | None = None
+    resolution: int | None = None
+    search: str = "tree"
+
+    def __post_init__(self) -> None:
+        if self.min_size and self.max_size and self.min_size > self.max_size:
+            raise KeepsightError(f"--min-size {self.min_size:g} is above --max-size {self.max_size:g}; swap them")
+
+    def detector(self, model: Model | Compiled, min_score: float) -> Detector:
+        """Return a detector that keeps to one thread."""
+        cv2.setNumThreads(0)
+        return Detector(
+            model,
+            min_score=min_score,
+            search=str(self.search),
+            min_size=self.min_size,
+            max_size=self.max_size,
+            resolution=self.resolution,
+        )
+
+
+def threshold(min_score: float | None) -> float:
+    return DEFAULT_MIN_SCORE if min_score is None else min_score
+
+
+def load_for_search(path: Path) -> Model:
+    model = Model.load(path)
+    if not model.labels:
+        _log.warning("%s holds no objects, so nothing will be found; teach it some", path)
+    return model
+
+
+def detection_record(found: Detection) -> dict[str, Any]:
+    return {"label": found.label, "score": round(found.score, 4), "box": [round(value, 1) for value in found.box]}

@@ -1,0 +1,1 @@
+"""What the commands that make, change and describe a model need."""

@@ -1,0 +1,42 @@
+"""Changes to a model that the command line asks for by number or by picture."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from keepsight.engine import Detector, KeepsightError, Model
+from keepsight.engine._detection import Box
+
+from .._inputs import picture_at
+from .._progress import Report
+from .material import box_within
+
+_log = logging.getLogger(__name__)
+
+
+def known_label(model: Model, label: str) -> str:
+    if label not in model.labels:
+        raise KeepsightError(f"the model has no object {label!r}; it has {', '.join(model.labels) or 'none'}")
+    return label
+
+
+def indexes(numbers: Sequence[int], count: int, kind: str) -> list[int]:
+    """Turn numbers from 1 into indexes, the last first, so that removing one does not move the next."""
+    if numbers and max(numbers) > count:
+        raise KeepsightError(f"there is no {kind} {max(numbers)} among {count}; `keepsight info --parts` numbers them")
+    return sorted({number - 1 for number in numbers}, reverse=True)
+
+
+def reject(model: Model, path: Path, time: float, label: str | None, box: Box | None, report: Report) -> Model:
+    """Add a box in a picture as a negative example or, without one, whatever the model finds there."""
+    image = picture_at(path, time)
+    if box is not None and label is not None:
+        mistakes = [(label, box_within(box, image, path))]
+    else:
+        mistakes = [(found.label, found.box) for found in Detector(model).detect(image) if label in (None, found.label)]
+    if not mistakes:
+        raise KeepsightError(f"the model finds no {label or 'object'} in {path}; mark the place with --label and --box")
+    for name, place in mistakes:
+        _log.info("not %s: the box %s", name, ",".join(str(round(value)) for value in place))
+        model = model.add_negative(image, name, place, progress=report)
+    return model
