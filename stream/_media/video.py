@@ -74,7 +74,10 @@ class VideoFile:
         self.damage: str | None = None
         self._container, self._stream = _open(self.path)
         self._unread = True
-        self._format_flags = av.format.Flags(self._container.format.flags)
+        flags = av.format.Flags(self._container.format.flags)
+        shuffled = self._container.format.name == "avi" and self._stream.codec_context.has_b_frames  # in decoding order
+        self._stamped = av.format.Flags.no_timestamps not in flags and not shuffled
+        self._clock_may_reset = av.format.Flags.ts_discont in flags
         self.rate = float(self._stream.guessed_rate or self._stream.average_rate or _USUAL_RATE)
         self.duration = _duration(self._container, self._stream)
         self.seekable = bool(self.duration) and self._container.format.name.startswith(_SEEKABLE_FORMATS)
@@ -140,10 +143,10 @@ class VideoFile:
         self._check_end(timeline)
 
     def _new_timeline(self) -> Timeline:
-        return Timeline(self.rate, clock_may_reset=av.format.Flags.ts_discont in self._format_flags)
+        return Timeline(self.rate, self._clock_may_reset)
 
     def _seconds(self, stamp: int | None) -> float | None:
-        if stamp is None or self._stream.time_base is None or av.format.Flags.no_timestamps in self._format_flags:
+        if stamp is None or self._stream.time_base is None or not self._stamped:
             return None
         return float(stamp * self._stream.time_base)
 
@@ -199,7 +202,7 @@ class VideoFile:
         if not timeline.count:
             raise KeepsightError(f"{self.path} holds no frame that can be decoded; check that it plays")
         counted = self._stream.frames == timeline.count
-        if counted or not self.duration or av.format.Flags.ts_discont in self._format_flags:
+        if counted or not self.duration or self._clock_may_reset:
             return
         if timeline.time + 1 / self.rate < self.duration - _MISSING_SECONDS:
             self._note_damage(f"is cut short: it ends at {timeline.time:.1f} s of {self.duration:.1f} s")
