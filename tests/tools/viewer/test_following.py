@@ -1,0 +1,48 @@
+import numpy as np
+
+from keepsight.engine._detection import iou
+from keepsight.tools._demo.scene import Pose, compose
+from keepsight.tools._viewer.teaching.following import MOST_VIEWS, Follower, Sighting
+
+
+def shot(*pose):
+    image, (truth,) = compose([Pose("robot", *pose)], size=(320, 240))
+    return Sighting(image, truth.box)
+
+
+def follow(shots):
+    """Follow with a detector that knows only the first view."""
+    follower = Follower([shots[0]])
+    overlaps = []
+    for number, sighting in enumerate(shots):
+        follower.advance(sighting.image, [] if number else [sighting.box])
+        overlaps.append(iou(follower.box, sighting.box))
+    return follower, overlaps
+
+
+def test_an_object_that_moves_and_grows_is_followed_but_gives_no_new_view():
+    follower, overlaps = follow([shot(80 + 5 * step, 110 + step, 1 + step / 100) for step in range(30)])
+    assert min(overlaps) > 0.8
+    assert follower.kept == []
+
+
+def test_an_object_that_turns_gives_a_few_views():
+    follower, overlaps = follow([shot(140 + step, 120, 1, 2 * step) for step in range(30)])
+    assert min(overlaps) > 0.5
+    assert 2 <= len(follower.kept) <= MOST_VIEWS
+
+
+def test_a_lost_object_gives_no_views_until_it_is_detected_again():
+    follower, _ = follow([shot(100, 120)])
+    follower.advance(np.full((240, 320, 3), 90, np.uint8), [])
+    follower.advance(compose([], size=(320, 240))[0], [])
+    assert (follower.box, follower.kept) == (None, [])
+    again = shot(220, 120)
+    follower.advance(again.image, [again.box])
+    assert follower.box == again.box
+
+
+def test_another_copy_elsewhere_does_not_take_over():
+    follower, _ = follow([shot(80, 120)])
+    follower.advance(shot(82, 120).image, [shot(240, 120).box])
+    assert iou(follower.box, shot(82, 120).box) > 0.9

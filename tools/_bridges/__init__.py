@@ -1,0 +1,1 @@
+"""Subscribers that pass what the pipeline sees on to other systems."""
