@@ -1,6 +1,7 @@
 """The `keepsight` program: gathers the commands, and turns a user's mistake into one line."""
 
 import importlib
+import io
 import logging
 import pkgutil
 import sys
@@ -8,6 +9,8 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import typer
+
+from keepsight.engine import KeepsightError
 
 from . import _commands
 
@@ -75,11 +78,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
         _complain(f"OpenCV cannot start ({error}); install the system package {package} (apt install {package})")
     except OSError as error:
         _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except Exception as error:
-        from keepsight.engine import KeepsightError  # not at the top: the engine takes too long to load for `--help`
-
-        if not isinstance(error, KeepsightError):
-            raise
+    except KeepsightError as error:
         _complain(str(error))
     return _FAILED
 
@@ -90,6 +89,8 @@ def _complain(message: str) -> None:
 
 def main() -> None:
     """Run the command line, with plain logs on stderr."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name or a label need not suit the locale
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("keepsight").setLevel(logging.INFO)
     sys.exit(run())

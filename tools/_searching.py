@@ -11,6 +11,8 @@ from keepsight.engine import Detection, Detector, KeepsightError, Model
 from keepsight.engine._compiled import Compiled
 from keepsight.engine._detection import DEFAULT_MIN_SCORE
 
+from ._datasets.labelled import clean_label
+
 _log = logging.getLogger(__name__)
 
 
@@ -49,6 +51,14 @@ def load_for_search(path: Path) -> Model:
     if not model.labels:
         _log.warning("%s holds no objects, so nothing will be found; teach it some", path)
     return model
+
+
+def known_label(model: Model, typed: str) -> str:
+    """Return the model's label that the user means."""
+    label = typed if typed in model.labels else clean_label(typed)
+    if label not in model.labels:
+        raise KeepsightError(f"the model has no object {label!r}; it has {', '.join(model.labels) or 'none'}")
+    return label
 
 
 def detection_record(found: Detection) -> dict[str, Any]:

@@ -57,6 +57,11 @@ class Group:
     timeline: Timeline  # as it stands before the keyframe
 
     @property
+    def overflows(self) -> bool:
+        """Whether it grew so large that it was ended before the next keyframe."""
+        return sum(packet.size for packet in self.packets) > _MOST_GROUP_BYTES
+
+    @property
     def stands_alone(self) -> bool:
         """Whether it can be decoded without the group before it."""
         return self.packets[0].is_keyframe
@@ -66,11 +71,12 @@ class VideoFile:
     """An open video file.
 
     `duration` is in seconds and `recorded_at` is the clock time of the first frame, where the file tells them.
-    `damage` says, after reading, what was wrong with a file that gave only some of its frames.
+    `damage` says, after reading, what was wrong with a file that gave only some of its frames; `warn` logs it.
     """
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path | str, warn: bool = True) -> None:
         self.path = Path(path)
+        self._warn = warn
         self.damage: str | None = None
         self._container, self._stream = _open(self.path)
         self._unread = True
@@ -208,9 +214,9 @@ class VideoFile:
             self._note_damage(f"is cut short: it ends at {timeline.time:.1f} s of {self.duration:.1f} s")
 
     def _note_damage(self, damage: str) -> None:
-        if self.damage is None:
-            self.damage = damage
+        if self.damage is None and self._warn:
             _log.warning("%s %s; its good frames are used", self.path, damage)
+        self.damage = self.damage or damage
 
 
 def _open(path: Path) -> tuple[InputContainer, VideoStream]:

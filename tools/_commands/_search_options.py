@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from keepsight.engine._detection import DEFAULT_MIN_SCORE
+
 
 class Search(StrEnum):
     TREE = "tree"
@@ -14,7 +16,8 @@ class Search(StrEnum):
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model made by `keepsight teach`.")]
 MinScore = Annotated[
-    float | None, typer.Option(min=0, max=1, metavar="S", help="The lowest score to report.  [default: 0.5]")
+    float | None,
+    typer.Option(min=0, max=1, metavar="S", help=f"The lowest score to report.  [default: {DEFAULT_MIN_SCORE}]"),
 ]
 Every = Annotated[int, typer.Option(min=1, metavar="N", help="Search every Nth frame of a video.")]
 SearchMethod = Annotated[Search, typer.Option(help="`exact` tries every part everywhere: the slow reference.")]

@@ -40,8 +40,9 @@ def edit(
 
     from .._datasets.labelled import clean_label
     from .._progress import progress_bar
+    from .._searching import known_label
     from .._teaching.description import print_report
-    from .._teaching.editing import indexes, known_label, reject
+    from .._teaching.editing import indexes, reject
     from .._teaching.material import parse_box
 
     if not_this is None and (label or box or at):
@@ -53,7 +54,7 @@ def edit(
     edited = Model.load(model)
     views = indexes(remove_view or [], len(edited.views), "view")
     negatives = indexes(remove_negative or [], len(edited.negatives), "negative example")
-    names = {known_label(edited, clean_label(name)) for name in remove or []}
+    names = {known_label(edited, name) for name in remove or []}
     with progress_bar() as report:
         for index in negatives:
             edited = edited.remove_negative(index, progress=report)
@@ -62,9 +63,9 @@ def edit(
         for name in sorted(names.intersection(edited.labels)):
             edited = edited.remove(name, progress=report)
         if not_this is not None:
-            wrong = known_label(edited, clean_label(label)) if label else None
+            wrong = known_label(edited, label) if label else None
             edited = reject(edited, not_this, at, wrong, parse_box(box) if box else None, report)
         if rename is not None:
-            edited = edited.rename(known_label(edited, clean_label(rename[0])), clean_label(rename[1]), progress=report)
+            edited = edited.rename(known_label(edited, rename[0]), clean_label(rename[1]), progress=report)
     edited.save(model)
     print_report(edited)

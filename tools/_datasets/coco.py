@@ -1,5 +1,6 @@
 """COCO JSON: one file for all photos, with boxes, and masks as polygons or run lengths."""
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,8 @@ from .documents import Entry, validated
 from .labelled import LabelledObject, LabelledPhoto, Outline, labelled_photo
 from .outlines import bounds, polygon_outline, run_length_outline
 from .photo_index import PhotoIndex
+
+_log = logging.getLogger(__name__)
 
 
 class _Image(Entry):
@@ -43,7 +46,7 @@ class _Annotation(Entry):
     bbox: list[float] | None = None
     iscrowd: bool | None = None
     segmentation: Any = None
-    attributes: Any = None
+    attributes: Any = None  # CVAT's addition
 
 
 class _File(Entry):
@@ -72,6 +75,8 @@ def read_coco(path: Path, document: Any, index: PhotoIndex) -> list[LabelledPhot
         if category is None:
             raise KeepsightError(f"{place} has category_id {annotation.category_id}, which no category has; correct it")
         objects[image].append(_object(annotation, category.name, place))
+    if any(annotation.iscrowd and annotation.attributes and annotation.segmentation for annotation in file.annotations):
+        _log.warning("%s: masks with iscrowd 1 are left out; CVAT marks painted objects so, and 0 brings them in", path)
     return [
         labelled_photo(path, index.find(image.file_name, path), objects[key], (image.width, image.height))
         for key, image in images.items()
@@ -97,9 +102,7 @@ def _object(annotation: _Annotation, label: str, place: str) -> LabelledObject:
         box = x, y, width, height
     elif annotation.bbox or box is None:
         raise KeepsightError(f"{place} has the bbox {annotation.bbox}; give it as [x, y, width, height]")
-    # CVAT, known by its attribute "occluded", marks every object that was painted with a brush as a crowd.
-    painted = isinstance(annotation.segmentation, dict) and "occluded" in str(annotation.attributes)
-    return LabelledObject(label, box, ignore=bool(annotation.iscrowd) and not painted, outline=outline)
+    return LabelledObject(label, box, ignore=bool(annotation.iscrowd), outline=outline)
 
 
 def _outline(annotation: _Annotation, place: str) -> tuple[Outline | None, Box | None]:

@@ -14,12 +14,6 @@ from .material import box_within
 _log = logging.getLogger(__name__)
 
 
-def known_label(model: Model, label: str) -> str:
-    if label not in model.labels:
-        raise KeepsightError(f"the model has no object {label!r}; it has {', '.join(model.labels) or 'none'}")
-    return label
-
-
 def indexes(numbers: Sequence[int], count: int, kind: str) -> list[int]:
     """Turn numbers from 1 into indexes, the last first, so that removing one does not move the next."""
     if numbers and max(numbers) > count:

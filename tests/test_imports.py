@@ -1,0 +1,49 @@
+"""The engine knows nothing of the stream, and neither knows the tools."""
+
+import ast
+import importlib.util
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+FORBIDDEN = {
+    "engine": ("keepsight.stream", "keepsight.tools", "zmq", "socket", "av", "aiohttp", "pickle"),
+    "stream": ("keepsight.tools", "typer", "rich", "matplotlib"),
+    "tools": (),
+}
+BARE_NAMES = ("engine", "stream", "tools", "tests", "support")
+
+
+def imports(source, package):
+    """Yield the full name of everything that a module imports, inside its functions too."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def test_every_way_of_importing_is_seen():
+    source = "import zmq.asyncio\ndef later():\n from keepsight import tools\n from ...stream import subscribe"
+    found = set(imports(source, "keepsight.engine._search"))
+    assert found == {"zmq.asyncio", "keepsight.tools", "keepsight.stream.subscribe"}
+
+
+@pytest.mark.parametrize("folder", FORBIDDEN)
+def test_imports_point_one_way(folder):
+    files = list((ROOT / folder).rglob("*.py"))
+    wrong = [
+        f"{path.relative_to(ROOT)} imports {name}"
+        for path in files
+        for name in imports(path.read_bytes(), ".".join(["keepsight", *path.parent.relative_to(ROOT).parts]))
+        if any(f"{name}.".startswith(f"{banned}.") for banned in FORBIDDEN[folder] + BARE_NAMES)
+    ]
+    assert files and not wrong
+
+
+@pytest.mark.parametrize("folder", FORBIDDEN)
+def test_only_the_package_itself_is_public(folder):
+    modules = [path for path in (ROOT / folder).iterdir() if path.suffix == ".py" or (path / "__init__.py").exists()]
+    assert modules and [path.name for path in modules if not path.name.startswith("_")] == []
