@@ -58,17 +58,23 @@ def _as_vector(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) 
     return pick(builder, first, first, [0] * lanes.count)
 
 
+def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = context.get_value_type(signature.return_type)
+    return builder.load(_address(context, builder, signature, arguments, vector), align=1)
+
+
 @intrinsic(prefer_literal=True)
 def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     """load(array, offset, count): `count` consecutive elements; `count` is a constant."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    lanes = Lanes(array.dtype, count.literal_value)
+    return Lanes(array.dtype, count.literal_value)(array, types.intp, count), _emit_load
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, context.get_value_type(lanes)), align=1)
 
-    return lanes(array, types.intp, count), emit
+@intrinsic
+def load_like(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """load_like(array, offset, vector): as many consecutive elements as the vector has lanes."""
+    return Lanes(array.dtype, vector.count)(array, types.intp, vector), _emit_load
 
 
 @intrinsic

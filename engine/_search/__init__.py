@@ -1,0 +1,1 @@
+"""The search of one picture: pyramid, histograms, parts, and the second look."""

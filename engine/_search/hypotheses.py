@@ -1,0 +1,218 @@
+"""From windows to hypotheses: a part proposes its view, and the view's other parts verify it (Mahamud 2002, 6.4).
+
+A hypothesis is a row of (pose, level, row, column), the last two being the block before the object's centre.
+"""
+
+import numpy as np
+
+from .._kernel import bare_kernel, inlined
+from .layout import BLOCK, LISTED, PARTS, Effort, Levels, Parts, Poses, Tree
+from .windows import MOST_VISITS, distance, part_score, short_list, window_at
+
+NOTHING = np.float32(-1e9)
+_SAME_PLACE = 0.4  # IoU of two hypotheses of one label that reconsidering would lead to the same poses
+_NUDGED = 6  # best poses at a place that are also tried a block to each side
+
+
+def search_scratch(parts: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the queue, candidates and distances that the kernels work in."""
+    room = max(parts, (MOST_VISITS + 1) * LISTED)
+    return np.zeros(2 * MOST_VISITS + 2, np.int32), np.zeros(room, np.int32), np.zeros(room, np.float32)
+
+
+@inlined
+def score_parts(
+    cells: Levels, poses: Poses, parts: Parts, guess: tuple[int, int, int, int], scores: np.ndarray
+) -> None:
+    """Score each part where the hypothesis expects it. One that lies outside the picture counts as clutter."""
+    pose, level, row, column = guess
+    start, rows, columns = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2]
+    for number in range(PARTS):
+        part = pose * PARTS + number
+        y, x = row + poses.offsets[np.uintp(part), 0], column + poses.offsets[np.uintp(part), 1]
+        inside = 0 <= y < rows - 2 and 0 <= x < columns - 2
+        scores[number] = part_score(cells.data, window_at(start, columns, y, x), parts, part) if inside else 0
+
+
+@inlined
+def _verify(
+    cells: Levels, poses: Poses, parts: Parts, guess: tuple[int, int, int, int], best: int, scores: np.ndarray
+) -> np.float32:
+    """The mean score of the `best` parts; the others may be hidden."""
+    score_parts(cells, poses, parts, guess, scores)
+    summed = np.float32(0)
+    for number in range(PARTS):
+        better = 0
+        for other in range(PARTS):
+            better += scores[other] >= scores[number] if other < number else scores[other] > scores[number]
+        summed += scores[number] * np.float32(better < best)
+    return summed / np.float32(best)
+
+
+@bare_kernel
+def propose(
+    cells: Levels,
+    poses: Poses,
+    tree: Tree,
+    parts: Parts,
+    effort: Effort,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    guesses: np.ndarray,
+    scores: np.ndarray,
+) -> int:
+    """Search every second window of every level, as on a chessboard. Fill `guesses` and `scores`; return how many."""
+    queue, candidates, distances = scratch
+    spare, found = scores[-PARTS:], 0
+    for level in range(len(cells.table)):
+        start, rows, columns = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2]
+        for row in range(rows - 2):
+            for column in range((row + cells.table[level, 3] + cells.table[level, 4]) % 2, columns - 2, 2):
+                window = window_at(start, columns, row, column)
+                if effort.exact:
+                    count = len(poses.prototypes)
+                    for part in range(count):
+                        candidates[part] = part
+                else:
+                    count = short_list(cells.data, window, tree, effort.listed, queue, candidates)
+                for number in range(count):
+                    part = candidates[np.uintp(number)]
+                    distances[np.uintp(number)] = distance(cells.data, window, poses.prototypes, parts.weights, part)
+                for _ in range(min(max(effort.nearest, 1), count)):
+                    nearest = _least(distances, count) if effort.nearest else 0
+                    distances[nearest], part = np.inf, candidates[nearest]
+                    score = part_score(cells.data, window, parts, part)
+                    if score < effort.gate:
+                        continue
+                    guess = part // PARTS, level, row - poses.offsets[part, 0], column - poses.offsets[part, 1]
+                    scores[found] = (
+                        _verify(cells, poses, parts, guess, effort.verifying, spare) if effort.verifying else score
+                    )
+                    _put(guesses, found, guess)
+                    found += 1
+    return found
+
+
+@inlined
+def _least(values: np.ndarray, count: int) -> int:
+    where, least = 0, values[0]
+    for number in range(1, count):
+        value = values[np.uintp(number)]
+        where, least = number if value < least else where, min(value, least)
+    return where
+
+
+@inlined
+def _put(guesses: np.ndarray, number: int, guess: tuple[int, int, int, int]) -> None:
+    guesses[number, 0], guesses[number, 1], guesses[number, 2], guesses[number, 3] = guess
+
+
+@inlined
+def _centre(cells: Levels, guess: np.ndarray) -> tuple[float, float]:
+    level = guess[1]
+    x = BLOCK * (guess[3] + cells.table[level, 4] + 0.5) / cells.scales[level, 0]
+    return x, BLOCK * (guess[2] + cells.table[level, 3] + 0.5) / cells.scales[level, 1]
+
+
+@inlined
+def _overlap(cells: Levels, poses: Poses, first: np.ndarray, second: np.ndarray) -> float:
+    one, other = _centre(cells, first), _centre(cells, second)
+    both, area, other_area = 1.0, 1.0, 1.0
+    for axis in range(2):
+        side = poses.extents[first[0], axis] / cells.scales[first[1], axis]
+        other_side = poses.extents[second[0], axis] / cells.scales[second[1], axis]
+        both *= max(min((side + other_side) / 2 - abs(one[axis] - other[axis]), side, other_side), 0)
+        area, other_area = area * side, other_area * other_side
+    return both / (area + other_area - both)
+
+
+@bare_kernel
+def distinct_places(cells: Levels, poses: Poses, ranked: np.ndarray, kept: np.ndarray) -> int:
+    """Fill `kept` with the numbers of the first hypotheses that no earlier one of their label overlaps."""
+    count = 0
+    for number in range(len(ranked)):
+        fresh = count < len(kept)
+        for earlier in kept[:count]:
+            if not fresh:
+                break
+            if poses.labels[ranked[earlier, 0]] == poses.labels[ranked[number, 0]]:
+                fresh = _overlap(cells, poses, ranked[earlier], ranked[number]) < _SAME_PLACE
+        if fresh:
+            kept[count] = number
+            count += 1
+    return count
+
+
+@inlined
+def _rank(guesses: np.ndarray, scores: np.ndarray, guess: tuple[int, int, int, int], score: np.float32) -> None:
+    """Insert into a list that is sorted best first, dropping its last."""
+    at = len(scores)
+    while at > 0 and scores[at - 1] < score:
+        at -= 1
+        if at + 1 < len(scores):
+            scores[at + 1] = scores[at]
+            _put(guesses, at + 1, (guesses[at, 0], guesses[at, 1], guesses[at, 2], guesses[at, 3]))
+        scores[at] = score
+        _put(guesses, at, guess)
+
+
+@bare_kernel
+def reconsider(
+    cells: Levels,
+    poses: Poses,
+    parts: Parts,
+    effort: Effort,
+    places: np.ndarray,
+    guesses: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Try every pose of each place's label there and on the levels beside. This mends what the tree overlooked.
+
+    `guesses` (places, n, 4) and `scores` (places, n + PARTS) receive the best n, each at its best position nearby.
+    """
+    for number in range(len(places)):
+        place, best, spare = places[number], scores[number, :-PARTS], scores[number, -PARTS:]
+        x, y = _centre(cells, place)
+        best[:] = NOTHING
+        label, first, last = poses.labels[place[0]], place[0], place[0]
+        while first > 0 and poses.labels[first - 1] == label:
+            first -= 1
+        while last + 1 < len(poses.labels) and poses.labels[last + 1] == label:
+            last += 1
+        for level in range(max(place[1] - 1, 0), min(place[1] + 2, len(cells.table))):
+            row = int(y * cells.scales[level, 1] / BLOCK) - cells.table[level, 3]
+            column = int(x * cells.scales[level, 0] / BLOCK) - cells.table[level, 4]
+            for pose in range(first, last + 1):
+                guess = pose, level, row, column
+                _rank(guesses[number], best, guess, _verify(cells, poses, parts, guess, effort.verifying, spare))
+        for rank in range(len(best)):
+            if best[rank] == NOTHING:
+                break
+            start = guesses[number, rank]
+            pose, level, row, column = start[0], start[1], start[2], start[3]
+            for down in range(-1, 2):
+                for across in range(-1, 2):
+                    guess = pose, level, row + down, column + across
+                    score = _verify(cells, poses, parts, guess, effort.verifying, spare)
+                    if score > best[rank]:
+                        best[rank] = score
+                        _put(guesses[number], rank, guess)
+
+
+def best_poses(
+    cells: Levels, poses: Poses, parts: Parts, effort: Effort, places: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best few hypotheses at each place, each once, and their scores."""
+    guesses = np.zeros((len(places), _NUDGED, 4), np.int64)
+    scores = np.zeros((len(places), _NUDGED + PARTS), np.float32)
+    reconsider(cells, poses, parts, effort, places, guesses, scores)
+    best = np.arange(len(places))[:, None], np.argsort(-scores[:, :_NUDGED], axis=1, kind="stable")[:, : effort.poses]
+    unique = dict(zip(map(tuple, guesses[best].reshape(-1, 4).tolist()), scores[best].ravel().tolist(), strict=True))
+    kept = [guess for guess, score in unique.items() if score > NOTHING]
+    return np.array(kept, np.int64).reshape(-1, 4), np.array([unique[guess] for guess in kept], np.float32)
+
+
+def frames_of(cells: Levels, poses: Poses, guesses: np.ndarray) -> np.ndarray:
+    """Return (n, 2, 3): for each hypothesis, the map from its view's unit square to the frame's pixels."""
+    centres = BLOCK * (guesses[:, :1:-1] + cells.table[guesses[:, 1], :2:-1] + 0.5)
+    maps = np.concatenate([poses.frames[guesses[:, 0]], centres[:, :, None]], axis=2)
+    return (maps / cells.scales[guesses[:, 1], :, None]).astype(np.float32, order="C")

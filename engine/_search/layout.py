@@ -1,0 +1,119 @@
+"""Sizes and groups of arrays on which teaching and the kernels agree.
+
+A pyramid level is stored at every second pixel; such a pixel is a *sample*. The thesis's 32x32 window is thus 16x16
+samples, or 4x4 *blocks*, or 2x2 *cells*. Block n is centred on sample edge 4n, and cells and windows are numbered by
+their first block.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+BLOCK = 4  # samples along a block's side
+WINDOW = 4  # blocks along a window's side
+BINS = 8
+SPACES = 8  # edges in each quarter of the cell (4), hue, colour contrast, brightness, texture
+CELL_BYTES = SPACES * BINS
+WINDOW_BYTES = 4 * CELL_BYTES
+FEATURE_TYPES = {"shape": (0, 1, 2, 3), "colour": (4, 5), "texture": (6, 7)}
+LARGEST_BYTE = 127  # of any feature, so that a product with a signed byte cannot saturate
+
+PARTS = 6  # of each pose
+BRANCHES = 8  # of each discriminator
+LISTED = 8  # parts that a leaf can list
+
+GRID = 8  # blocks along each side of the second look's patch
+PATCH = BLOCK * (GRID + 1)  # samples along its side
+FRAME_SIDE = BLOCK * (GRID - 1)  # samples that the object spans in it
+NODE_BYTES = 32  # of each block: edges (16), hue (8), brightness (4), texture (4)
+DESCRIPTOR_BYTES = GRID * GRID * NODE_BYTES
+MOVES = 6  # the entries of a 2x3 affine map
+OUTLINE = 24  # points
+
+SPARE = 64  # elements after a buffer's end that a vector may read or write
+_ALIGNMENT = 64  # bytes; a cell then lies in one cache line
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """Return a copy that starts on a cache line."""
+    room = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
+    start = -room.ctypes.data % _ALIGNMENT
+    copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+class Views(NamedTuple):
+    """The taught views, then the negative examples. A view's *frame* maps the unit square around 0 onto the object."""
+
+    labels: np.ndarray  # (views,)
+    outlines: np.ndarray  # (views, OUTLINE, 2) in the unit square's terms; their bounds are a detection's box
+    frames: np.ndarray  # (views, 2, 3) to the pixels of the view's stored crop
+    negative: np.ndarray  # (views,)
+
+
+class Tree(NamedTuple):
+    """An alternating tree of nearest-prototype discriminators. Links point forwards; -1 means none."""
+
+    spaces: np.ndarray  # (nodes,) the feature space in which each compares
+    prototypes: np.ndarray  # (nodes, 4 cells, BRANCHES, BINS)
+    beside: np.ndarray  # (nodes,) the next discriminator of the same partition
+    below: np.ndarray  # (nodes, BRANCHES) the first discriminator of each branch
+    lists: np.ndarray  # (nodes, BRANCHES, LISTED) the parts that a leaf suggests, likeliest first
+    counts: np.ndarray  # (nodes, BRANCHES) how many those are
+
+
+class Poses(NamedTuple):
+    """A pose is a view at one angle and size. Part p belongs to pose p // PARTS. Poses are sorted by label."""
+
+    views: np.ndarray  # (poses,)
+    labels: np.ndarray  # (poses,)
+    frames: np.ndarray  # (poses, 2, 2) from the view's unit square to samples
+    extents: np.ndarray  # (poses, 2) width and height, in samples
+    offsets: np.ndarray  # (parts, 2) row and column of the part's window, from the block before the centre
+    prototypes: np.ndarray  # (parts, WINDOW_BYTES)
+
+
+class Parts(NamedTuple):
+    """How each part is compared with a window."""
+
+    weights: np.ndarray  # (parts, SPACES) of the continuous distance, scaled so that near clutter lies at 1
+    directions: np.ndarray  # (parts, WINDOW_BYTES) the direction that best tells the part from clutter
+    lines: np.ndarray  # (parts, 2) gain and offset from the product with it to a score, 0 for average clutter
+
+
+class Templates(NamedTuple):
+    """For each view, linear functions of a patch's descriptor: how well it matches, and how it is misplaced."""
+
+    directions: np.ndarray  # (views, 1 + MOVES, DESCRIPTOR_BYTES)
+    lines: np.ndarray  # (views, 1 + MOVES, 2) gain and offset
+    strengths: np.ndarray  # (views,) how far the view lies from clutter, in standard deviations
+
+
+class Palette(NamedTuple):
+    """All that is fitted once for colour pictures and once for grey ones."""
+
+    tree: Tree
+    parts: Parts
+    templates: Templates
+
+
+class Levels(NamedTuple):
+    """Pictures or maps of several sizes in one buffer."""
+
+    data: np.ndarray  # flat
+    table: np.ndarray  # (levels, 5) start in data, rows, columns, and the level's row and column at which it begins
+    scales: np.ndarray  # (levels, 2) samples to a pixel of the frame, along x and y
+
+
+class Effort(NamedTuple):
+    """How hard the search tries."""
+
+    exact: bool = False  # compare every part with every window, in place of the tree's short list
+    listed: int = 3  # parts taken from each leaf; the thesis's K_d is this times the tree's paths
+    nearest: int = 1  # parts that propose a view at each window, K_c; none takes the tree's word for it
+    verifying: int = 4  # best parts that score a view; fewer tolerates more occlusion, and more clutter
+    gate: float = 0.2  # score that a part needs to propose its view
+    places: int = 24  # that are reconsidered under every pose of their label
+    poses: int = 2  # that get a second look at each place
+    steps: int = 4  # in which the second look may move a box

@@ -1,0 +1,79 @@
+"""A frame at several sizes, and the histograms of each, in buffers that are reused while the frame's size stays."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from .._detection import Box
+from .histograms import fill_cells, workspace
+from .layout import BLOCK, CELL_BYTES, SPARE, WINDOW, Levels, aligned
+
+STEP = 2**0.5  # between levels; every second level is then a halving, the cheapest resize
+_REACH = 14  # blocks around a changed region within which an object that touches it may have parts
+
+
+class Pyramid:
+    """Picture 0 is the frame at the working resolution, for the second look; the searched levels follow."""
+
+    def __init__(self, height: int, width: int, zoom: float, searched: range) -> None:
+        """`zoom` gives the working resolution, and `searched` the pictures whose windows are proposed from."""
+        self.shape = height, width
+        sizes = [(max(round(height * zoom), 2), max(round(width * zoom), 2))]
+        while min(size := self._next_size(sizes)) >= BLOCK * (WINDOW - 1):
+            sizes.append(size)
+        table = np.zeros((len(sizes), 5), np.int64)
+        table[:, 1:3] = sizes
+        ends = np.cumsum(3 * table[:, 1] * table[:, 2])
+        table[1:, 0] = ends[:-1]
+        scales = (table[:, 2:0:-1] / (width, height)).astype(np.float32, order="C")
+        self.pictures = Levels(np.zeros(ends[-1] + SPARE, np.uint8), table, scales)
+        self._images = [
+            self.pictures.data[start:end].reshape(*size, 3)
+            for start, end, size in zip(table[:, 0], ends, sizes, strict=True)
+        ]
+
+        self._searched = [level for level in range(1, len(sizes)) if level in searched]
+        self._whole = np.zeros((len(self._searched), 5), np.int64)
+        self._whole[:, 1:3] = table[self._searched, 1:3] // BLOCK
+        room = CELL_BYTES * self._whole[:, 1] * self._whole[:, 2]
+        self._whole[:, 0] = np.cumsum(room) - room
+        self.cells = Levels(aligned(np.zeros(room.sum(), np.uint8)), self._whole.copy(), scales[self._searched])
+        self._space = workspace(*self._whole[:, 1:3].max(axis=0, initial=1))
+
+    @staticmethod
+    def _next_size(sizes: list[tuple[int, int]]) -> tuple[int, int]:
+        if len(sizes) == 1:  # a multiple of 4, so that the halvings from it are exact
+            return 4 * round(sizes[0][0] / STEP / 4), 4 * round(sizes[0][1] / STEP / 4)
+        return sizes[-2][0] // 2, sizes[-2][1] // 2
+
+    def resize(self, frame: np.ndarray) -> None:
+        """Fill the pictures from a BGR frame."""
+        images = self._images
+        while frame.shape[0] >= 2 * images[0].shape[0] and frame.shape[1] >= 2 * images[0].shape[1]:
+            frame = cv2.resize(frame, (frame.shape[1] // 2, frame.shape[0] // 2))
+        for level, image in enumerate(images):
+            cv2.resize(images[max(level - 2, 0)] if level else frame, image.shape[1::-1], image)
+
+    def describe(self, regions: Sequence[Box] | None = None) -> None:
+        """Fill the cells: all of them, or those near the regions."""
+        table = self.cells.table
+        table[:] = self._whole
+        for number, level in enumerate(self._searched):
+            if regions:
+                table[number, 1:] = self._near(regions, number)
+            start, rows, columns, top, left = table[number].tolist()
+            stride = 3 * self._images[level].shape[1]
+            first = int(self.pictures.table[level, 0]) + BLOCK * (top * stride + 3 * left)
+            fill_cells(self.pictures.data, (first, stride, rows, columns), self._space, self.cells.data[start:])
+
+    def _near(self, regions: Sequence[Box], number: int) -> tuple[int, int, int, int]:
+        spans = []
+        for axis in (1, 0):
+            scale, blocks = self.cells.scales[number, axis] / BLOCK, int(self._whole[number, 2 - axis])
+            first = math.floor(min(region[axis] for region in regions) * scale) - _REACH
+            last = math.ceil(max(region[axis] + region[axis + 2] for region in regions) * scale) + _REACH
+            first = min(max(first, 0), blocks - (WINDOW - 1))
+            spans.append((min(max(last - first, WINDOW - 1), blocks - first), first))
+        return spans[0][0], spans[1][0], spans[0][1], spans[1][1]

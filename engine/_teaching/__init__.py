@@ -1,0 +1,1 @@
+"""From views of objects to the arrays that the search reads."""

@@ -1,0 +1,142 @@
+"""What a model keeps of its teaching: a crop and a mask for each view, and a bounded sample of clutter."""
+
+import math
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .._detection import Box
+from .._errors import KeepsightError
+from .._limits import MOST_OBJECTS, MOST_VIEWS
+from .._view import View, as_bgr, checked_label, clipped_box, given_mask
+from .masks import estimate_mask
+
+Progress = Callable[[str, float], None]
+"""Is told the name of a stage and the share of it that is done."""
+
+CROP_SIDE = 112  # pixels, the root of a box's area; larger views are scaled down to it
+LONGEST_CROP = 1024  # pixels
+CLUTTER_SIDE = 640  # pixels along a clutter picture's longer side, at most
+MOST_CLUTTER = 40  # pictures
+
+_MARGIN = 0.2  # of the root of a box's area, kept around it
+_LEAST_CLUTTER = 0.3  # of a picture must lie outside its boxes, or it is a crop
+SMALLEST_CLUTTER = 48  # pixels along the shorter side
+_JPEG_QUALITY = 88
+
+
+class Crop(NamedTuple):
+    """A view as it is kept."""
+
+    label: str
+    picture: np.ndarray
+    box: Box
+    mask: np.ndarray
+
+
+class Clutter(NamedTuple):
+    """A picture, and the boxes in it that are not clutter."""
+
+    jpeg: bytes
+    holes: tuple[Box, ...]
+
+
+@dataclass(frozen=True)
+class Material:
+    """Everything from which a model can be compiled again."""
+
+    views: tuple[Crop, ...] = ()
+    negatives: tuple[Crop, ...] = ()
+    clutter: tuple[Clutter, ...] = ()
+    rotation: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.rotation <= 360:
+            raise KeepsightError(f"rotation must be from 0 to 180 degrees, not {self.rotation}")
+        if len(self.views) + len(self.negatives) > MOST_VIEWS:
+            raise KeepsightError(f"a model may hold at most {MOST_VIEWS:,} views; leave out those that look alike")
+        if len(self.labels) > MOST_OBJECTS:
+            raise KeepsightError(f"a model may hold at most {MOST_OBJECTS} objects; split them over several")
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted({view.label for view in self.views}))
+
+    def extended(self, views: Iterable[View], background: Iterable[np.ndarray]) -> "Material":
+        """Return this with more views and clutter. Each picture is shrunk as it comes, so any number may follow."""
+        material = self
+        for scene in _scenes(views):
+            material = replace(material, views=(*material.views, *map(crop_of, scene)))
+            masks = [given_mask(view) for view in scene]
+            holes = [clipped_box(view, mask) for view, mask in zip(scene, masks, strict=True)]
+            cut_out = scene[0].image.ndim == 3 and scene[0].image.shape[2] == 4 and masks[0] is not None
+            if not cut_out and all(view.box is not None for view in scene):
+                material = material.with_clutter(
+                    scene[0].image, [*holes, *(box for view in scene for box in view.ignore)]
+                )
+        for picture in [background] if isinstance(background, np.ndarray) and background.ndim < 4 else background:
+            material = material.with_clutter(picture, [])
+        return material
+
+    def with_clutter(self, image: np.ndarray, holes: Sequence[Box]) -> "Material":
+        """Past the limit, a hash picks the pictures that stay: a fair sample, whatever their order."""
+        picture = as_bgr(image)
+        height, width = picture.shape[:2]
+        zoom = min(CLUTTER_SIDE / max(height, width), 1)
+        if (
+            min(height, width) * zoom < SMALLEST_CLUTTER
+            or sum(hole[2] * hole[3] for hole in holes) > (1 - _LEAST_CLUTTER) * height * width
+        ):
+            return self
+        small = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
+        kept = dict(self.clutter)
+        kept[jpeg] = (*kept.get(jpeg, ()), *(_scaled(hole, zoom) for hole in holes))
+        return replace(
+            self, clutter=tuple(Clutter(jpeg, kept[jpeg]) for jpeg in sorted(kept, key=zlib.crc32)[:MOST_CLUTTER])
+        )
+
+
+def crop_of(view: View) -> Crop:
+    """Cut out a view with a margin, and give it a mask."""
+    label, picture, mask = checked_label(view.label), as_bgr(view.image), given_mask(view)
+    x, y, width, height = clipped_box(view, mask)
+    side = math.sqrt(width * height)
+    left, top = max(math.floor(x - _MARGIN * side), 0), max(math.floor(y - _MARGIN * side), 0)
+    around = np.s_[top : math.ceil(y + height + _MARGIN * side), left : math.ceil(x + width + _MARGIN * side)]
+    zoom = min(CROP_SIDE / side, LONGEST_CROP / max(picture[around].shape), 1)
+    if min(width, height) * zoom < 2:
+        raise KeepsightError(f"the box of {label!r} is too thin, {width:.0f}x{height:.0f} pixels; check it")
+    small = cv2.resize(picture[around], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    box = _scaled((x - left, y - top, width, height), zoom)
+    if mask is None:
+        return Crop(label, small, box, estimate_mask(small, box))
+    inside = np.zeros(small.shape[:2], np.uint8)
+    inside[round(box[1]) : round(box[1] + box[3]), round(box[0]) : round(box[0] + box[2])] = 255
+    inside[cv2.resize(mask[around], small.shape[1::-1], interpolation=cv2.INTER_AREA) < 128] = 0
+    if not inside.any():
+        raise KeepsightError(f"the mask of {label!r} is empty inside its box; it must be non-zero on the object")
+    return Crop(label, small, box, inside)
+
+
+def _scaled(box: Box, zoom: float) -> Box:
+    return float(box[0] * zoom), float(box[1] * zoom), float(box[2] * zoom), float(box[3] * zoom)
+
+
+def _scenes(views: Iterable[View]) -> Iterator[list[View]]:
+    scene: list[View] = []
+    for view in views:
+        if not isinstance(view, View):
+            raise KeepsightError(f"views must be View objects, not {type(view).__name__}")
+        if scene and view.image is not scene[0].image and not np.array_equal(view.image, scene[0].image):
+            yield scene
+            scene = []
+        scene.append(view)
+        if len(scene) > MOST_VIEWS:
+            raise KeepsightError(f"a model may hold at most {MOST_VIEWS:,} views; leave out those that look alike")
+    if scene:
+        yield scene

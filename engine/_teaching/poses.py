@@ -1,0 +1,103 @@
+"""Each view at its angles and sizes, and the parts that are chosen for each (Mahamud 2002, 6.2)."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .._search.histograms import cell_histograms, windows_of
+from .._search.layout import BLOCK, PARTS, WINDOW, WINDOW_BYTES, Poses
+from .material import Progress
+from .recipe import Recipe
+from .sprites import Sprite, turn
+from .variants import Painter, wobbles
+
+_MARGIN = 2  # blocks around an object in the picture of a variant
+_SHIFT = 2.0  # samples: half a block, the most by which the grid of windows can miss a part
+_ZOOM = 0.1  # logarithm of the size: half the step between poses, and a little more
+_TILT = 0.05
+_CROWDING = 1.5  # how fast a candidate loses worth as chosen parts cover it
+
+
+class Posed(NamedTuple):
+    poses: Poses
+    variants: np.ndarray  # (parts, n, WINDOW_BYTES): each part's class
+
+
+def angles_for(rotation: float, recipe: Recipe) -> np.ndarray:
+    """Each angle serves half a step to either side."""
+    each_way = math.ceil(max(rotation, recipe.least_rotation) / recipe.angle_step - 0.5)
+    steps = np.arange(-each_way, each_way + 1)[: round(360 / recipe.angle_step)]
+    return steps[np.argsort(np.abs(steps), kind="stable")] * recipe.angle_step
+
+
+def pose_views(
+    sprites: Sequence[Sprite],
+    labels: np.ndarray,
+    rotation: float,
+    painter: Painter,
+    clutter: tuple[np.ndarray, np.ndarray],
+    recipe: Recipe,
+    progress: Progress,
+) -> Posed:
+    """`clutter` is the mean of clutter's windows and the inverse of their covariance."""
+    plan = [
+        (view, size * turn(angle) @ sprites[view].shape)
+        for view in np.argsort(labels, kind="stable")
+        for angle in angles_for(rotation, recipe)
+        for size in recipe.sizes
+    ]
+    count = int(np.clip(recipe.part_variant_budget // len(plan), *recipe.part_variants))
+    offsets = np.zeros((len(plan), PARTS, 2), np.int32)
+    variants = np.zeros((len(plan), PARTS, count, WINDOW_BYTES), np.uint8)
+    extents = np.zeros((len(plan), 2), np.float32)
+    random = np.random.default_rng(0)
+    for number, (view, frame) in enumerate(plan):
+        progress("Choosing parts", number / len(plan))
+        outline = sprites[view].outline @ frame.T
+        extents[number] = np.maximum(np.ptp(outline, axis=0), 1)
+        before = np.ceil(np.abs(outline).max(axis=0) / BLOCK).astype(int) + _MARGIN
+        centre, (columns, rows) = BLOCK * (before + 0.5), 2 * before + 1
+        frames = np.zeros((count, 2, 3))
+        frames[:, :, :2] = wobbles(count, recipe.angle_step / 2, _ZOOM, _TILT, random) @ frame
+        frames[:, :, 2] = centre + random.uniform(-_SHIFT, _SHIFT, (count, 2))
+        pictures = painter.paint(sprites[view], frames, painter.looks(count, random), (BLOCK * rows, BLOCK * columns))
+        cells = cell_histograms(pictures.reshape(-1, *pictures.shape[2:])).reshape(count, rows, columns, -1)
+        places = _candidates(outline + centre, rows, columns, recipe.coverage)
+        means = windows_of(cells.mean(axis=0, dtype=np.float32), *places.T) - clutter[0]
+        chosen = places[_choose(places, np.sqrt(((means @ clutter[1]) * means).sum(axis=1)))]
+        offsets[number] = chosen - before[::-1]
+        variants[number] = windows_of(cells, *chosen.T).swapaxes(0, 1)
+    views = np.array([view for view, _ in plan], np.int32)
+    classes = variants.reshape(-1, count, WINDOW_BYTES)
+    prototypes = np.rint(classes.mean(axis=1, dtype=np.float32)).astype(np.uint8)
+    frames = np.array([frame for _, frame in plan], np.float32)
+    return Posed(Poses(views, labels[views], frames, extents, offsets.reshape(-1, 2), prototypes), classes)
+
+
+def _candidates(outline: np.ndarray, rows: int, columns: int, coverage: float) -> np.ndarray:
+    """Return the row and column of the windows that lie best on the object; at least twice PARTS of them."""
+    shape = np.zeros((BLOCK * rows + BLOCK, BLOCK * columns + BLOCK), np.uint8)
+    cv2.fillConvexPoly(shape, np.rint(outline + BLOCK / 2 - 0.5).astype(np.int32), (1,))
+    sums = cv2.integral(shape)[::BLOCK, ::BLOCK]
+    covered = sums[WINDOW:, WINDOW:] - sums[:-WINDOW, WINDOW:] - sums[WINDOW:, :-WINDOW] + sums[:-WINDOW, :-WINDOW]
+    enough = min(coverage * covered.max(), np.sort(covered, axis=None)[-min(2 * PARTS, covered.size)])
+    return np.argwhere(covered >= enough)
+
+
+def _choose(places: np.ndarray, worth: np.ndarray) -> list[int]:
+    """Choose greedily the windows that lie farthest from clutter and overlap least.
+
+    They alternate between the colours of the chessboard that is searched, so that half of them can always propose.
+    """
+    overlaps = np.maximum(1 - np.abs(places[:, None] - places) / WINDOW, 0).prod(axis=2)
+    colours, crowding, chosen = places.sum(axis=1) % 2, np.zeros(len(places)), list[int]()
+    for _ in range(PARTS):
+        value = worth * np.exp(-_CROWDING * crowding)
+        if chosen:
+            value[colours == colours[chosen[-1]]] *= 0.5
+        chosen.append(int(value.argmax()))
+        crowding += overlaps[chosen[-1]] ** 2
+    return chosen

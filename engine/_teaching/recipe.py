@@ -1,0 +1,31 @@
+"""The settings of teaching. One recipe serves every model; the experiments vary it."""
+
+from dataclasses import dataclass, field
+
+from .._search.layout import FEATURE_TYPES
+from .variants import Lighting
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Sizes are the root of an object's area, in samples."""
+
+    lighting: Lighting = field(default_factory=Lighting)
+    synthetic_scenes: int = 16
+    sizes: tuple[float, ...] = (22, 26)  # of the poses; they interleave the pyramid's levels
+    angle_step: float = 22.5  # degrees between poses
+    least_rotation: float = 0  # degrees covered even when none is asked for
+    part_variants: tuple[int, int] = (12, 48)  # of each pose, fewest and most
+    part_variant_budget: int = 16_000  # of all poses together, where the bounds allow
+    part_ridge: float = 0.3  # share of the mean variance added to each, before clutter is whitened
+    part_power: float = 0.5
+    coverage: float = 0.7  # of the best coverage by the mask that a window can have, for it to be a part
+    feature_types: tuple[str, ...] = tuple(FEATURE_TYPES)
+    learned_weights: bool = True  # else every feature space weighs the same
+    locality: float = 0.5  # power of a part's own steadiness in a feature space, in its weight there
+    breadths: tuple[int, ...] = (4, 1, 1, 1)  # discriminators of a partition, by depth
+    candidates: int = 6  # discriminators tried for each
+    template_variants: int = 48
+    template_ridge: float = 0.3
+    within: float = 1.0  # weight of a view's own variation beside clutter's
+    mined: int = 8_000  # hard negatives

@@ -1,0 +1,85 @@
+"""A view of an object, as the user gives it, and the checks on what it holds."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from ._detection import Box
+from ._errors import KeepsightError
+from ._limits import LONGEST_LABEL, MOST_PIXELS
+
+SMALLEST_SIDE = 4  # pixels of a box
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One object in one picture.
+
+    `image` is a uint8 array as OpenCV gives it: BGR, grey, or BGRA, whose alpha is then the mask. `box` is x, y, width
+    and height; without one, the picture is a crop of the object. `mask` has the picture's size and is not zero on the
+    object; without one, it is estimated inside the box.
+
+    Views that follow one another and show the same picture are one scene. What lies outside all their boxes, and
+    outside the boxes in `ignore`, is learned as clutter.
+    """
+
+    image: np.ndarray = field(repr=False)
+    label: str
+    box: Box | None = None
+    mask: np.ndarray | None = field(default=None, repr=False)
+    ignore: Sequence[Box] = ()
+
+
+def as_bgr(image: np.ndarray) -> np.ndarray:
+    """Return a picture as three channels, or say what is wrong with it."""
+    if not isinstance(image, np.ndarray):
+        raise KeepsightError(
+            f"a picture must be a NumPy array, not {type(image).__name__}; check that its file was read"
+        )
+    channels = image.shape[2] if image.ndim == 3 else 1
+    if image.dtype != np.uint8 or image.ndim not in (2, 3) or channels not in (1, 3, 4) or not image.size:
+        raise KeepsightError(f"a picture must be uint8 BGR, BGRA or grey, not {image.dtype} of shape {image.shape}")
+    if image.shape[0] * image.shape[1] > MOST_PIXELS:
+        raise KeepsightError(f"a picture may have at most {MOST_PIXELS:,} pixels; scale it down")
+    return image if channels == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR)
+
+
+def checked_label(label: str) -> str:
+    """Return the label in the one Unicode form that models use, so that names which look equal are equal."""
+    if not isinstance(label, str) or not label.strip() or len(label) > LONGEST_LABEL:
+        raise KeepsightError(f"a label must be text of 1 to {LONGEST_LABEL} characters, not {repr(label)[:40]}")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in label):
+        raise KeepsightError(f"the label {label!r} holds a control character; remove it")
+    return unicodedata.normalize("NFC", label)
+
+
+def given_mask(view: View) -> np.ndarray | None:
+    """Return the view's mask as 0 or 255, from `mask` or else from an alpha channel that hides something."""
+    if view.mask is not None:
+        if np.shape(view.mask) != view.image.shape[:2]:
+            raise KeepsightError(f"the mask of {view.label!r} must have its picture's shape, {view.image.shape[:2]}")
+        return (np.asarray(view.mask) != 0).astype(np.uint8) * 255
+    if view.image.ndim == 3 and view.image.shape[2] == 4 and view.image[..., 3].min() < 128:
+        return (view.image[..., 3] >= 128).astype(np.uint8) * 255
+    return None
+
+
+def clipped_box(view: View, mask: np.ndarray | None) -> Box:
+    """Return the part of the view's box that lies in its picture."""
+    height, width = view.image.shape[:2]
+    whole = (0, 0, width, height) if mask is None else cv2.boundingRect(mask)
+    try:
+        x, y, across, down = map(float, whole if view.box is None else view.box)
+    except (TypeError, ValueError):
+        raise KeepsightError(f"the box of {view.label!r} must be four numbers: x, y, width and height") from None
+    left, top, right, bottom = max(x, 0.0), max(y, 0.0), min(x + across, width), min(y + down, height)
+    if not math.isfinite(x + y + across + down) or min(right - left, bottom - top) < SMALLEST_SIDE:
+        raise KeepsightError(
+            f"the box of {view.label!r}, {[x, y, across, down]}, covers less than {SMALLEST_SIDE} pixels each way of "
+            f"its {width}x{height} picture; a box is x, y, width and height"
+        )
+    return left, top, right - left, bottom - top
