@@ -7,7 +7,11 @@ import json
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+import cv2
+import numpy as np
+
 from keepsight.stream._media.photos import write_photo
+from keepsight.tools._demo import artwork, scene
 
 
 def save(path, content):
@@ -108,3 +112,22 @@ def crops(folder, photos):
     for name, (image, objects) in photos.items():
         for label, (x, y, width, height) in objects:
             save(folder / label / name, image[y : y + height, x : x + width])
+
+
+def demo_photos():
+    """The demo's teaching photos, in the form that the functions above take."""
+    return {
+        f"{number}.png": (image, [(truth.label, truth.box) for truth in truths])
+        for number, (image, truths) in enumerate(scene.teaching_photos(), 1)
+    }
+
+
+def whole_photo(label, shift=0):
+    """A photo of one of the demo's objects on a plain table, and its box."""
+    sprite = artwork.shrink(artwork.sprite(label), 2 / artwork.OVERSAMPLING)
+    table = np.random.default_rng(shift).normal((150, 160, 170), 3, (480, 640, 3)).astype(np.uint8)
+    height, width = sprite.shape[:2]
+    left, top = (640 - width) // 2 + shift, (480 - height) // 2 - shift
+    artwork.paste(table, sprite, left, top)
+    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(sprite[..., 3]))
+    return table, (left + x, top + y, width, height)

@@ -1,0 +1,1 @@
+"""Searching recordings much faster than they play."""

@@ -1,0 +1,60 @@
+"""Recordings cut into pieces, each of which can be searched, and remembered as searched, on its own."""
+
+import hashlib
+import itertools
+import math
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from keepsight.stream._media.video import VideoFile
+
+_PIECE_SECONDS = 60.0  # longer pieces share out worse, and each costs one more opening of the file
+_MOST_PIECES_WITHOUT_SEEKING = 8  # each of them reads the file from its start
+_DATE_AND_TIME = re.compile(r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_ T]| at )?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """From a file's first keyframe at or after `start` seconds to its first at or after `stop`."""
+
+    path: Path
+    start: float
+    stop: float
+    key: str  # differs once the file has changed
+    share: float  # of the file
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A video file. `began` is the clock time of its first frame, if its metadata or its name tells."""
+
+    path: Path
+    size: int
+    began: datetime | None
+    pieces: tuple[Piece, ...]
+
+
+def cut(path: Path, whole: bool = False) -> Recording:
+    """Open a file just long enough to plan its search. `whole` makes it one piece."""
+    with VideoFile(path) as video:
+        count = 1 if whole else max(round((video.duration or 0) / _PIECE_SECONDS), 1)
+        count = count if video.seekable else min(count, _MOST_PIECES_WITHOUT_SEEKING)
+        edges = [*((video.duration or 0) * number / count for number in range(count)), math.inf]
+        began = video.recorded_at or _time_in_name(path)
+    status, absolute = path.stat(), Path(os.path.abspath(path))
+    pieces = []
+    for start, stop in itertools.pairwise(edges):
+        key = hashlib.sha256(ascii((str(absolute), status.st_size, status.st_mtime_ns, start, stop)).encode())
+        pieces.append(Piece(absolute, start, stop, key.hexdigest()[:16], 1 / count))
+    return Recording(path, status.st_size, began, tuple(pieces))
+
+
+def _time_in_name(path: Path) -> datetime | None:
+    if match := _DATE_AND_TIME.search(path.name):
+        with suppress(ValueError):
+            return datetime.strptime("".join(match.groups()), "%Y%m%d%H%M%S")
+    return None

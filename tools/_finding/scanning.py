@@ -1,0 +1,137 @@
+"""Searches one piece of a recording: coarsely, only where the picture changed, and closely around what is found."""
+
+import threading
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from keepsight.engine import Detection, Detector, KeepsightError
+from keepsight.engine._compiled import Compiled
+from keepsight.stream._media.overlay import draw_box, label_colour
+from keepsight.stream._media.photos import encode_jpeg
+from keepsight.stream._media.video import Frame, VideoFile
+
+from .._searching import SearchSettings
+from .._sheet import surroundings
+from .appearances import Appearance, Findings, best_apart, joined
+from .pieces import Piece
+from .sampling import SLACK, Sample, samples
+from .watching import Watch
+
+_SUSPICIOUS = 0.7  # share of the threshold from which a sighting earns a closer look
+_FAINT = 0.2  # share of the threshold from which a sighting may be a candidate
+_SHORTEST_ABSENCE = 2.0  # seconds; an object that is hidden for less has not left
+_THUMBNAIL_SIDE = 320  # pixels
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to look for, and how. `step` is the seconds between the first looks; no `labels` means all."""
+
+    settings: SearchSettings
+    min_score: float
+    step: float
+    labels: tuple[str, ...]
+    candidates: int
+
+    @property
+    def longest_absence(self) -> float:
+        return max(self.step, _SHORTEST_ABSENCE) * SLACK
+
+
+class _Detectors(threading.local):
+    """Each thread's detector, kept from piece to piece."""
+
+    made_for: tuple[bytes, Question] | None = None
+    detector: Detector
+
+    def get(self, model: bytes, question: Question) -> Detector:
+        if self.made_for != (model, question):
+            floor = question.min_score * (_FAINT if question.candidates else _SUSPICIOUS)
+            self.detector = question.settings.detector(Compiled.from_bytes(model), floor)
+            self.made_for = model, question
+        return self.detector
+
+
+_detectors = _Detectors()
+
+
+def search_piece(model: bytes, question: Question, piece: Piece, stop: threading.Event | None = None) -> Findings:
+    """Search with a compiled model's bytes. Arguments and result pickle, so this can run on another machine."""
+    scan = _Scan(question, Watch(_detectors.get(model, question)))
+    try:
+        with VideoFile(piece.path, warn=False) as video:
+            for sample in samples(video, piece, question.step):
+                if stop is not None and stop.is_set():
+                    return Findings(key=piece.key, problem="interrupted")
+                scan.take(sample)
+            return scan.findings(piece, video.damage)
+    except KeepsightError as error:
+        return Findings(key=piece.key, problem=str(error))
+
+
+class _Scan:
+    def __init__(self, question: Question, watch: Watch) -> None:
+        self._question = question
+        self._watch = watch
+        self._times: list[float] = []
+        self._clear: list[Appearance] = []
+        self._faint: list[Appearance] = []
+
+    def take(self, sample: Sample) -> None:
+        """Search a sample and, if an object has come or gone since the last, the frames between."""
+        before = self._watch
+        after = before.after(sample.frame.image) if sample.frame else before
+        if self._signs(before) != (self._signs(after) if sample.frame else set()):
+            for frame in sample.between():
+                before = before.after(frame.image)
+                self._note(frame, before)
+        if sample.frame:
+            self._note(sample.frame, after)
+        self._watch = after
+        self._times.append(sample.time)
+
+    def findings(self, piece: Piece, damage: str | None) -> Findings:
+        question = self._question
+        return Findings(
+            key=piece.key,
+            appearances=self._clear,
+            faint=best_apart(self._faint, self._clear, question.longest_absence, question.candidates),
+            seconds=np.ptp(self._times or [0]),
+            longest_gap=np.diff(self._times).max(initial=0),
+            damage=damage,
+        )
+
+    def _best(self, watch: Watch) -> list[Detection]:
+        wanted = [found for found in watch.found if found.label in (self._question.labels or [found.label])]
+        return list({found.label: found for found in sorted(wanted, key=lambda found: found.score)}.values())
+
+    def _signs(self, watch: Watch) -> set[tuple[str, bool]]:
+        """Return the labels that may be in view, each with whether it surely is."""
+        threshold = self._question.min_score
+        likely = [found for found in self._best(watch) if found.score >= threshold * _SUSPICIOUS]
+        return {(found.label, found.score >= threshold) for found in likely}
+
+    def _note(self, frame: Frame, watch: Watch) -> None:
+        for found in self._best(watch):
+            if found.score >= self._question.min_score:
+                self._clear = joined([*self._clear, _sighting(frame, found)], self._question.longest_absence)
+            elif self._question.candidates:
+                self._faint = joined([*self._faint, _sighting(frame, found)], self._question.longest_absence)
+
+
+def _sighting(frame: Frame, found: Detection) -> Appearance:
+    picture, left, top = surroundings(frame.image, found.box)
+    scale = min(_THUMBNAIL_SIDE / max(picture.shape[:2]), 1)
+    picture = cv2.resize(picture, [max(round(side * scale), 1) for side in picture.shape[1::-1]])
+    draw_box(picture, ((np.array(found.box) - (left, top, 0, 0)) * scale).tolist(), "", label_colour(found.label))
+    return Appearance(
+        label=found.label,
+        start=frame.time,
+        end=frame.time,
+        score=found.score,
+        best_time=frame.time,
+        box=found.box,
+        thumbnail=encode_jpeg(picture),
+    )
