@@ -1,0 +1,1 @@
+"""The capture process: reads sources, hands frames to workers and keeps the pixels."""

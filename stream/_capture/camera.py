@@ -1,0 +1,167 @@
+"""Reading a camera or a network stream in its own thread, through every failure."""
+
+import threading
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+from urllib.parse import quote, urlsplit
+
+import av
+import cv2
+import numpy as np
+
+from keepsight.engine._limits import MOST_PIXELS
+
+from .._logs import log
+from .._media.upright import Upright
+from .._settings import PipelineSettings, SourceSettings
+from .._wire.codec import Record
+from .._wire.link import Bookmark, Notice
+from .inbox import Inbox, RateCap, Shot
+
+_FIRST_RETRY_SECONDS = 0.5
+_LONGEST_RETRY_SECONDS = 5.0
+_KEYFRAME_SECONDS = 60.0  # some cameras send one only every half minute
+_TELL_WAITING_SECONDS = 1.0
+_OPEN_PATIENCE = 2  # times the timeout: opening takes several round trips
+_LONGEST_PACING_SECONDS = 1.0
+_STREAM_OPTIONS = {
+    "rtsp_transport": "tcp",  # UDP smears the picture whenever a packet is lost
+    "analyzeduration": "500000",  # microseconds; frames read while probing arrive late
+    "fpsprobesize": "0",
+}
+
+Frames = Generator[Callable[[], np.ndarray], None, None]
+"""Yields for each frame a function that gives its pixels, so that a skipped frame is not converted."""
+
+
+class _Gone(Exception):
+    """The reason why a camera gives no frames. It never holds the URL."""
+
+
+def address_of(source: SourceSettings) -> str:
+    """Return the URL as given, with the separate user name and password, if any, encoded once."""
+    assert source.url
+    url = source.url.get_secret_value()
+    if source.password is None and source.username is None:
+        return url
+    parts = urlsplit(url)
+    credentials, _, host = parts.netloc.rpartition("@")
+    user, _, password = credentials.partition(":")
+    if source.username is not None:
+        user = quote(source.username, safe="")
+    if source.password is not None:
+        password = quote(source.password.get_secret_value(), safe="")
+    return url.replace(f"://{parts.netloc}", f"://{user}:{password}@{host}", 1)
+
+
+class Camera:
+    def __init__(self, name: str, settings: PipelineSettings, inbox: Inbox) -> None:
+        self._name = name
+        self._source = settings.sources[name]
+        self._inbox = inbox
+        self._cap = RateCap(self._source.max_fps or settings.max_fps)
+        self._stopping = threading.Event()
+        self._online: bool | None = None
+        self._awaits_keyframe = False
+        self._frame = 0
+
+    def describe(self) -> Record:
+        return {"awaits_keyframe": self._awaits_keyframe}
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def read(self, bookmark: Bookmark) -> None:
+        self._frame = bookmark.frame
+        delay = _FIRST_RETRY_SECONDS
+        while not self._stopping.is_set():
+            try:
+                self._watch()
+                reason = "the stream ended"
+            except _Gone as gone:
+                reason = str(gone)
+            except av.error.ExitError:
+                reason = f"no answer for {self._source.timeout:g} s"
+            except (av.FFmpegError, OSError) as error:
+                reason = str(error.strerror)  # the whole message would hold the URL
+            delay = _FIRST_RETRY_SECONDS if self._online else min(2 * delay, _LONGEST_RETRY_SECONDS)
+            self._awaits_keyframe = False
+            if self._online is not False and not self._stopping.is_set():
+                self._online = False
+                self._inbox.announce(Notice(source=self._name, type="offline", reason=reason))
+            self._stopping.wait(delay)
+
+    def _watch(self) -> None:
+        address = address_of(self._source)
+        with closing(self._stream_frames(address) if "://" in address else _device_frames(address)) as frames:
+            for develop in frames:
+                decoded, clock = time.time(), time.monotonic()
+                if self._stopping.is_set():
+                    return
+                if not self._online:
+                    self._online, self._awaits_keyframe = True, False
+                    self._inbox.announce(Notice(source=self._name, type="online"))
+                if self._cap.admits(clock):
+                    self._inbox.put(Shot(self._frame, decoded, clock, develop()))
+                self._frame += 1
+
+    def _stream_frames(self, url: str) -> Frames:
+        timeouts = _OPEN_PATIENCE * self._source.timeout, self._source.timeout
+        with av.open(url, options=_STREAM_OPTIONS, timeout=timeouts, metadata_errors="ignore") as container:
+            if not container.streams.video or container.streams.video[0].codec_context is None:
+                raise _Gone("it sends no video that can be decoded")
+            stream = container.streams.video[0]
+            stream.codec_context.thread_count = 1  # more threads would each hold a frame back
+            stream.codec_context.options = {"max_pixels": str(MOST_PIXELS)}
+            upright = Upright(stream)
+            in_bursts = container.duration is not None or container.format.name == "hls"
+            origin = None
+            for frame in self._decoded(container, stream):
+                if in_bursts and frame.time is not None:
+                    ahead = 0.0 if origin is None else origin + frame.time - time.monotonic()
+                    if origin is None or abs(ahead) > _LONGEST_PACING_SECONDS:
+                        origin, ahead = time.monotonic() - frame.time, 0.0
+                    self._stopping.wait(ahead)
+                yield partial(upright, frame)
+
+    def _decoded(
+        self, container: av.container.InputContainer, stream: av.VideoStream
+    ) -> Generator[av.VideoFrame, None, None]:
+        last_packet = last_frame = time.monotonic()
+        keyframe_seen = False
+        for packet in container.demux():  # all streams, since sound may go on while the picture has stalled
+            now = time.monotonic()
+            if now - last_frame > _KEYFRAME_SECONDS:
+                raise _Gone(f"no frame could be decoded for {_KEYFRAME_SECONDS:g} s")
+            if packet.stream is not stream:
+                if keyframe_seen and now - last_packet > self._source.timeout:
+                    raise _Gone(f"no picture for {self._source.timeout:g} s")
+                continue
+            last_packet, keyframe_seen = now, keyframe_seen or packet.is_keyframe
+            if not keyframe_seen:
+                if not self._awaits_keyframe and now - last_frame > _TELL_WAITING_SECONDS:
+                    self._awaits_keyframe = True
+                    log.info("%s: waiting for a keyframe", self._name)
+                continue
+            try:
+                frames = stream.codec_context.decode(packet)
+            except av.InvalidDataError:
+                continue
+            for frame in frames:
+                last_frame = now
+                yield frame
+
+
+def _device_frames(device: str) -> Frames:
+    """OpenCV knows each system's cameras by index, and gives up on a silent one after ten seconds."""
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # it would repeat itself at every retry
+    camera = cv2.VideoCapture(int(device) if device.isdecimal() else device)
+    try:
+        if not camera.isOpened():
+            raise _Gone("it cannot be opened; check that it is plugged in, and that no other program has it")
+        while (reading := camera.read())[0]:
+            yield partial(np.ascontiguousarray, reading[1])
+    finally:
+        camera.release()

@@ -1,0 +1,103 @@
+"""Where a source's reader leaves its frames for the capture loop."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._wire.link import Notice
+from .changes import thumbnail
+
+_READ_AHEAD = 3  # frames of a file
+_CLOCK_TOLERANCE = 1e-3  # seconds; containers round their timestamps
+
+
+@dataclass(eq=False)
+class Shot:
+    """One decoded frame. The fields mean what they do in `Searched`."""
+
+    frame: int
+    time: float
+    clock: float
+    image: np.ndarray
+    position: float | None = None
+    again: bool = False
+    small: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.small = thumbnail(self.image)
+
+
+class RateCap:
+    """Picks frames so that at most `fps` a second remain."""
+
+    def __init__(self, fps: float | None) -> None:
+        self._period = 1 / fps if fps else 0.0
+        self._due = -math.inf
+
+    def admits(self, clock: float) -> bool:
+        if clock + _CLOCK_TOLERANCE < self._due:
+            return False
+        # Keeping to the schedule, unless it is far behind, lets frames jitter without being skipped for it.
+        on_schedule = clock - self._due < self._period
+        self._due = (self._due if on_schedule else clock) + self._period
+        return True
+
+
+class Inbox:
+    """A file's reader waits for room. A live source's never waits: the newest frame pushes out the oldest."""
+
+    def __init__(self, live: bool, wake: Callable[[], object], observe: Callable[[Shot], object] | None = None) -> None:
+        self.live = live
+        self.dropped = 0
+        self.room = 1 if live else _READ_AHEAD
+        self._wake = wake
+        self._observe = observe
+        self._items: deque[Shot | Notice] = deque()
+        self._changed = threading.Condition()
+        self._closed = False
+
+    def put(self, shot: Shot) -> None:
+        if self._observe:
+            self._observe(shot)
+        with self._changed:
+            if not self.live:
+                self._changed.wait_for(lambda: len(self._items) < self.room or self._closed)
+            elif not shot.again:
+                shots = [item for item in self._items if isinstance(item, Shot)]
+                for stale in shots[: max(len(shots) + 1 - self.room, 0)]:
+                    self._items.remove(stale)
+                    self.dropped += not stale.again
+            self._items.append(shot)
+        self._wake()
+
+    def announce(self, notice: Notice) -> None:
+        with self._changed:
+            self._items.append(notice)
+        self._wake()
+
+    def take(self, shots: bool) -> Shot | Notice | None:
+        """Return the next item, unless it is a frame and `shots` is False."""
+        with self._changed:
+            if self.live and not shots:
+                self._drop_shots_that_hide_a_notice()
+            if not self._items or (isinstance(self._items[0], Shot) and not shots):
+                return None
+            self._changed.notify()
+            return self._items.popleft()
+
+    def close(self) -> None:
+        """Release a reader that is waiting."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+
+    def _drop_shots_that_hide_a_notice(self) -> None:
+        """A camera's going offline must be told even while no worker is free for its last frame."""
+        if any(isinstance(item, Notice) and item.type == "offline" for item in self._items):
+            while isinstance(self._items[0], Shot):
+                self._items.popleft()
+                self.dropped += 1

@@ -1,0 +1,149 @@
+"""Snapshots and clips, written in threads of their own so that a slow or full disk delays no frame."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from keepsight.engine._detection import Box
+from keepsight.engine._errors import KeepsightError
+
+from .._logs import Trouble
+from .._media.writer import VideoWriter
+from .._settings import StorageSettings
+from .._store.layout import CLIP_SUFFIX, OBJECT_SUFFIX, SNAPSHOT_SUFFIX
+from .._wire.link import Clip
+from .inbox import RateCap, Shot
+from .pixels import as_jpeg, shrunk
+
+_SNAPSHOT_SIDE = 1280
+_OBJECT_SIDE = 512
+_CLIP_SIDE = 960
+_CLIP_FPS = 12.5
+_LONGEST_VISIT_SECONDS = 30.0  # a parked car's clip shows its arrival
+_LEAD_FRAMES = 64  # how far reading may run ahead of tracking
+_MOST_PENDING = 64  # snapshots or clips
+
+
+class Still(NamedTuple):
+    clock: float
+    jpeg: bytes
+
+
+class Recorder:
+    def __init__(self, folder: Path) -> None:
+        self.errors = Trouble()
+        self._folder = folder
+        self._snapshots: dict[str, tuple[np.ndarray, Box]] = {}
+        self._clip_places = threading.BoundedSemaphore(_MOST_PENDING)
+        self._lock = threading.Lock()
+        self._photographer, self._encoder = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+
+    def snapshot(self, stem: str, image: np.ndarray, box: Box) -> None:
+        """Save a frame and the object in it. A better one that comes before the writing takes its place."""
+        with self._lock:
+            if stem not in self._snapshots:
+                if len(self._snapshots) >= _MOST_PENDING:
+                    return self.errors.report("Skipped a snapshot: the disk does not keep up")
+                self._photographer.submit(self._write_snapshot, stem)
+            self._snapshots[stem] = image, box
+
+    def clip(self, stem: str, stills: list[Still]) -> None:
+        if not self._clip_places.acquire(blocking=False):
+            return self.errors.report("Skipped a clip: encoding does not keep up")
+        self._encoder.submit(self._write_clip, stem, stills).add_done_callback(lambda _: self._clip_places.release())
+
+    def close(self) -> None:
+        self._photographer.shutdown()
+        self._encoder.shutdown()
+
+    def _write_snapshot(self, stem: str) -> None:
+        with self._lock:
+            image, (x, y, width, height) = self._snapshots.pop(stem)
+        crop = image[max(round(y), 0) : max(round(y + height), 0), max(round(x), 0) : max(round(x + width), 0)]
+        for suffix, picture, side in (SNAPSHOT_SUFFIX, image, _SNAPSHOT_SIDE), (OBJECT_SUFFIX, crop, _OBJECT_SIDE):
+            if picture.size:
+                with self._replacing(stem + suffix) as draft:
+                    draft.write_bytes(as_jpeg(shrunk(picture, side)))
+
+    def _write_clip(self, stem: str, stills: list[Still]) -> None:
+        with self._replacing(stem + CLIP_SUFFIX) as draft, VideoWriter(draft, _CLIP_FPS) as writer:
+            for still in stills:
+                image = cv2.imdecode(np.frombuffer(still.jpeg, np.uint8), cv2.IMREAD_COLOR)
+                assert image is not None
+                writer.write(image, still.clock)
+
+    @contextmanager
+    def _replacing(self, name: str) -> Iterator[Path]:
+        """Give a file to write, which takes its name only once it is whole."""
+        path, draft = self._folder / name, self._folder / f"{name}.part"
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)  # if this fails, so does the writing, and says why
+        try:
+            yield draft
+            os.replace(draft, path)
+        except (OSError, KeepsightError) as error:
+            self.errors.report(f"Cannot save {path}: {getattr(error, 'strerror', error)}")
+            with suppress(OSError):
+                draft.unlink()
+
+
+@dataclass
+class _Take:
+    stills: list[Still]
+    until: float
+
+
+class Reel:
+    """One source's last seconds as small JPEGs, from which clips are cut.
+
+    Encoding them again, instead of copying the camera's packets, gives clips that a browser plays whatever the
+    source is: HEVC, a webcam, a folder, or a camera that changed its size half-way.
+    """
+
+    def __init__(self, storage: StorageSettings, finish: Callable[[str, list[Still]], object]) -> None:
+        self._storage = storage
+        self._finish = finish
+        self._cap = RateCap(_CLIP_FPS)
+        self._recent: deque[Still] = deque(maxlen=round(storage.seconds_before * _CLIP_FPS) + _LEAD_FRAMES)
+        self._takes: dict[str, _Take] = {}
+        self._lock = threading.Lock()
+
+    def observe(self, shot: Shot) -> None:
+        if not self._cap.admits(shot.clock):
+            return
+        still = Still(shot.clock, as_jpeg(shrunk(shot.image, _CLIP_SIDE)))
+        with self._lock:
+            self._recent.append(still)
+            for stem, take in list(self._takes.items()):
+                take.stills.append(still)
+                if still.clock >= take.until:
+                    self._cut(stem)
+
+    def order(self, clip: Clip) -> None:
+        with self._lock:
+            until = clip.clock + self._storage.seconds_after
+            if not clip.closing:
+                stills = [still for still in self._recent if still.clock >= clip.clock - self._storage.seconds_before]
+                self._takes[clip.stem] = _Take(stills, until + _LONGEST_VISIT_SECONDS)
+            elif take := self._takes.get(clip.stem):
+                take.until = min(take.until, until)
+
+    def flush(self) -> None:
+        """Finish every clip with what it has, since no more frames are coming for now."""
+        with self._lock:
+            for stem in list(self._takes):
+                self._cut(stem)
+
+    def _cut(self, stem: str) -> None:
+        take = self._takes.pop(stem)
+        if stills := [still for still in take.stills if still.clock <= take.until]:
+            self._finish(stem, stills)

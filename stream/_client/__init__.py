@@ -1,0 +1,1 @@
+"""The outside of a running pipeline: subscribing to it and asking it things."""

@@ -1,0 +1,28 @@
+"""The compiled model as the pipeline passes it around, without looking inside."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keepsight.engine._archive import write_atomically
+
+from ._wire.codec import Message, pack, unpack_record
+
+if TYPE_CHECKING:
+    from keepsight.engine._compiled import Compiled
+
+
+class Parcel(Message):
+    digest: str
+    labels: list[str]
+    compiled: bytes
+
+    @classmethod
+    def of(cls, compiled: "Compiled") -> "Parcel":
+        return cls(digest=compiled.digest, labels=list(compiled.labels), compiled=compiled.to_bytes())
+
+    @classmethod
+    def load(cls, path: Path) -> "Parcel":
+        return cls.model_validate(unpack_record(path.read_bytes()))
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, pack(self))

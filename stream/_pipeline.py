@@ -1,0 +1,95 @@
+"""Running a whole pipeline, from its settings to its last event."""
+
+import os
+import secrets
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ._parcel import Parcel
+from ._service import Plan, Service
+from ._settings import PipelineSettings
+from ._store.database import last_seq, locked, open_for_writing
+from ._store.reading import read_events
+from ._supervisor.checks import check_labels, check_settings
+from ._supervisor.model_watch import ModelWatch
+from ._supervisor.supervisor import Supervisor, named_service
+from ._wire.codec import Record
+from ._wire.endpoints import PrivateEndpoints
+from ._wire.requests import EventFilter
+from ._worker.cluster import with_ray
+
+_MOST_DEFAULT_WORKERS = 4  # one decoder feeds about this many; more sources raise it
+
+
+class Outcome(NamedTuple):
+    status: Record
+    """The last one; empty if the run was stopped before it began."""
+    visits: list[Record]
+    """The `end` events of a run whose sources are all files."""
+
+
+def run_pipeline(
+    settings: PipelineSettings, services: Sequence[Service] = (), observe: Callable[[Record], object] = lambda _: None
+) -> Outcome:
+    """Run until the files are finished, `seconds` have passed or a signal comes. Call it from the main thread."""
+    check_settings(settings)
+    with ExitStack() as stack:
+        folder = stack.enter_context(_private_folder())
+        plan = Plan(
+            settings.model_copy(update={"workers": _worker_count(settings)}),
+            folder,
+            PrivateEndpoints.inside(folder),
+            token=secrets.token_hex(),
+            snapshots=bool(settings.data or services),
+            worker_keys=settings.keys,
+        )
+        if settings.ray:
+            plan, cluster = with_ray(plan)
+            workers = [cluster]
+        else:
+            workers = [named_service("worker", "keepsight.stream._worker.worker:run_worker")] * (
+                plan.settings.workers or 0
+            )
+        stack.enter_context(locked(plan.store_folder))
+        with closing(open_for_writing(plan.store_folder, durable=settings.data is not None)) as store:
+            plan = replace(plan, first_seq=last_seq(store))
+        stopping = threading.Event()
+        stack.callback(stopping.set)
+        status = Supervisor(plan, workers, services).run(partial(_provide_model, plan, stopping), observe)
+        if any(source.url for source in settings.sources.values()):
+            return Outcome(status, [])
+        return Outcome(status, list(read_events(plan.store_folder, EventFilter(type="end", after=plan.first_seq))))
+
+
+def _provide_model(plan: Plan, stopping: threading.Event) -> None:
+    watch = ModelWatch(plan.settings)
+    parcel = Parcel.of(watch.load())
+    check_labels(plan.settings, parcel.labels)
+    parcel.save(plan.model_file)
+    threading.Thread(target=watch.follow, args=(plan.endpoints.requests, stopping), daemon=True).start()
+
+
+def _worker_count(settings: PipelineSettings) -> int:
+    if settings.workers is not None:
+        return settings.workers
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, max(_MOST_DEFAULT_WORKERS, len(settings.sources)))
+
+
+@contextmanager
+def _private_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="keepsight-", ignore_cleanup_errors=True) as name, ExitStack() as stack:
+        if sys.platform == "linux":
+            import fcntl
+
+            handle = os.open(name, os.O_RDONLY)
+            stack.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_SH)  # systemd clears old files out of /tmp, but spares a locked folder
+        yield Path(name)

@@ -1,0 +1,1 @@
+"""The results process: orders answers, follows objects and publishes what happens."""

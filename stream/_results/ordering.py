@@ -1,0 +1,35 @@
+"""Putting a source's answers back together: in order, and whole where only a part was searched."""
+
+from keepsight.engine._detection import Detection, shared_area
+
+from .._wire.link import Searched, Turn
+
+
+class Reorder:
+    """Holds a turn until capture says that none before it is still to come.
+
+    Each message says so afresh, so this works from any point in the story, as after a restart.
+    """
+
+    def __init__(self) -> None:
+        self._held: dict[int, Turn] = {}
+
+    def add(self, turn: Turn) -> list[Turn]:
+        """Return the turns that are now due, in order."""
+        self._held[turn.turn] = turn
+        return [self._held.pop(number) for number in sorted(self._held) if number < turn.settled]
+
+
+class Recollection:
+    """Keeps the hypotheses from the parts of the picture that have not changed since they were searched."""
+
+    def __init__(self) -> None:
+        self._kept: list[Detection] = []
+
+    def complete(self, searched: Searched) -> list[Detection]:
+        """Return the hypotheses for the whole frame."""
+        regions = searched.regions
+        kept = [] if regions is None else self._kept
+        untouched = [old for old in kept if not any(shared_area(old.box, region) for region in regions or ())]
+        self._kept = untouched + [hypothesis.detection() for hypothesis in searched.hypotheses]
+        return self._kept

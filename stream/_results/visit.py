@@ -1,0 +1,79 @@
+"""A confirmed track as the outside sees it: its number, its zones and its events."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from keepsight.engine._detection import Box, Detection, iou
+
+from .._wire.codec import Record
+
+_UPDATE_SECONDS = 1.0
+_UNMOVED_OVERLAP = 0.75
+_BOX_DIGITS = 1
+_SCORE_DIGITS = 3
+_TIME_DIGITS = 3
+
+
+def rounded(box: Box) -> list[float]:
+    return [round(value, _BOX_DIGITS) for value in box]
+
+
+def explain(detection: Detection) -> Record:
+    """Return a detection with the parts that matched."""
+    parts = [rounded(part) for part in detection.parts]
+    score = round(detection.score, _SCORE_DIGITS)
+    return {"label": detection.label, "score": score, "box": rounded(detection.box), "parts": parts}
+
+
+@dataclass
+class Visit:
+    """`first_seen` and `last_seen` are in the source's `time`."""
+
+    number: int
+    label: str
+    score: float
+    box: Box
+    first_seen: float
+    last_seen: float
+    last_clock: float = 0.0
+    media: dict[str, str] = field(default_factory=dict)
+    zones: list[str] = field(default_factory=list)
+    zone_seconds: Counter[str] = field(default_factory=Counter)
+    identity: str | None = None
+    snapshot_score: float = -1.0
+    told: list[Record] = field(default_factory=list)
+    """Its `new` event and its last `update`, as published."""
+    _told_box: Box = (0, 0, 0, 0)
+    _told_at: float = 0.0
+
+    def detection(self) -> Record:
+        """Return its entry in a frame record."""
+        score = round(self.score, _SCORE_DIGITS)
+        entry = {"label": self.label, "score": score, "box": rounded(self.box), "track": self.number}
+        return entry | ({"identity": self.identity} if self.identity else {})
+
+    def fields(self) -> Record:
+        """Return what each of its events says about it."""
+        return {"track": self.number} | self.detection() | {"zones": self.zones} | self.media
+
+    def stay(self) -> Record:
+        """Return the times of the visit so far."""
+        return {
+            "first_seen": self.first_seen,
+            "last_seen": self.last_seen,
+            "duration": round(max(self.last_seen - self.first_seen, 0), _TIME_DIGITS),
+            "zone_seconds": {zone: round(seconds, _TIME_DIGITS) for zone, seconds in self.zone_seconds.items()},
+        }
+
+    def move_to(self, zones: list[str]) -> Record:
+        """Return the zones entered and exited, or nothing if they are the same."""
+        before, self.zones = self.zones, zones
+        self.zone_seconds.update(dict.fromkeys(zones, 0))
+        entered, exited = sorted(set(zones) - set(before)), sorted(set(before) - set(zones))
+        return {"entered": entered, "exited": exited} if entered or exited else {}
+
+    def has_news(self, now: float) -> bool:
+        return now - self._told_at >= _UPDATE_SECONDS and iou(self.box, self._told_box) < _UNMOVED_OVERLAP
+
+    def note_told(self, now: float) -> None:
+        self._told_box, self._told_at = self.box, now

@@ -1,0 +1,169 @@
+"""Everything that a user can set about a pipeline, with its default."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, model_validator
+
+from keepsight.engine._detection import DEFAULT_MIN_SCORE
+
+from ._wire.endpoints import DEFAULT_PUBLISH
+
+LONGEST_NAME = 200
+"""Characters in the name of a source, a zone or an identity."""
+
+STANDARD_OUTPUT = Path("-")
+
+_MOST_CORNERS = 1000
+_MOST_LOCAL_WORKERS = 1024
+
+
+def _beside_the_settings(path: Path, info: ValidationInfo) -> Path:
+    return path if path == STANDARD_OUTPUT else Path((info.context or {}).get("folder", ""), path.expanduser())
+
+
+LocalPath = Annotated[Path, AfterValidator(_beside_the_settings)]
+"""A path that, in a settings file, starts from that file's folder."""
+
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3, max_length=_MOST_CORNERS)]
+"""Corners as shares of the frame's width and height, so that they hold when a camera changes its size."""
+
+
+class Section(BaseModel):
+    """A table of the settings file. Unknown keys are refused, and no error repeats a value, which may be secret."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
+    )
+
+
+@dataclass(frozen=True)
+class Painter:
+    """A source that draws its own frames. `draw` takes seconds, returns BGR pixels, and is a top-level function."""
+
+    draw: Callable[[float], Any]
+    fps: float
+    seconds: float | None = None
+
+
+class Areas(Section):
+    """The marked parts of one source's picture. An object is where the bottom centre of its box is."""
+
+    zones: dict[Name, Polygon] = {}
+    ignore: tuple[Polygon, ...] = ()
+
+
+class SourceSettings(Areas):
+    """One camera, stream, video file or folder of images."""
+
+    url: SecretStr | None = None
+    """A stream's address, used exactly as given, or a camera's index or device."""
+    path: LocalPath | None = None
+    painter: Painter | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+    """As typed. It is percent-encoded once and put into the URL."""
+    objects: tuple[str, ...] | None = None
+    """The labels to report; all of them when unset."""
+    min_score: Fraction | None = None
+    thresholds: dict[str, Fraction] = {}
+    """`min_score` for single labels."""
+    max_fps: Positive | None = None
+    timeout: Positive = 5.0
+    """Seconds of silence after which a camera is offline. Too short, and a slow network keeps reconnecting."""
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if [self.url, self.path, self.painter].count(None) != 2:
+            raise ValueError("give either `url` or `path`")
+        return self
+
+
+class TrackingSettings(Section):
+    """How detections become tracks. Times are in seconds of the source's own clock."""
+
+    confirm_seconds: NotNegative = 0.1
+    """How long a doubtful object must be seen before `new`. Too short lets flickers through; too long misses cars."""
+    leave_seconds: Positive = 2.5
+    """How long an object must be unseen before `end`. Too short splits a visit whenever someone walks in front."""
+    dark_seconds: NotNegative = 60.0
+    """How long an object at rest is taken to be there while the picture is too dark to tell."""
+
+
+class StorageSettings(Section):
+    """What the data folder keeps."""
+
+    keep_days: Positive = 30.0
+    max_gigabytes: Positive = 5.0
+    clips: bool = False
+    seconds_before: Annotated[float, Field(ge=0, le=60)] = 3.0
+    seconds_after: Annotated[float, Field(ge=0, le=60)] = 3.0
+
+
+class PipelineSettings(Section):
+    """A whole pipeline. docs/settings.md explains each key."""
+
+    version: Literal[1] = 1
+    model: LocalPath
+    new: bool = False
+    sources: dict[Name, SourceSettings] = {}
+
+    min_score: Fraction = DEFAULT_MIN_SCORE
+    min_size: Positive | None = None
+    max_size: Positive | None = None
+    resolution: Annotated[int, Field(ge=0)] | None = None
+    max_fps: Positive | None = None
+    full_search: bool = False
+    tracking: TrackingSettings = TrackingSettings()
+
+    realtime: bool = False
+    loop: bool = False
+    start: NotNegative = 0.0
+    stop: Positive | None = None
+    seconds: Positive | None = None
+
+    frames: LocalPath | None = None
+    events: LocalPath | None = None
+    video: LocalPath | None = None
+    data: LocalPath | None = None
+    storage: StorageSettings = StorageSettings()
+    publish: str = DEFAULT_PUBLISH
+    requests: str | None = None
+    wait_for_subscriber: bool = False
+
+    workers: Annotated[int, Field(ge=0, le=_MOST_LOCAL_WORKERS)] | None = None
+    listen: str | None = None
+    ray: str | None = None
+    jpeg: Annotated[int, Field(ge=1, le=100)] | None = None
+    keys: LocalPath | None = None
+    insecure: bool = False
+
+    @model_validator(mode="after")
+    def _has_ordered_ranges(self) -> Self:
+        if self.stop is not None and self.stop <= self.start:
+            raise ValueError("`stop` must come after `start`")
+        if self.min_size and self.max_size and self.max_size < self.min_size:
+            raise ValueError("`max_size` must not be below `min_size`")
+        return self
+
+    def is_live(self, source: str) -> bool:
+        """Tell whether a source drops frames when workers are busy, instead of waiting for them."""
+        return self.realtime or self.sources[source].url is not None
+
+    def threshold(self, source: str, label: str | None = None) -> float:
+        """Return the score at which an object counts as seen in a source."""
+        own = self.sources[source]
+        general = self.min_score if own.min_score is None else own.min_score
+        return general if label is None else own.thresholds.get(label, general)
+
+    def lowest_threshold(self) -> float:
+        scores = [
+            self.threshold(name, label) for name, own in self.sources.items() for label in (None, *own.thresholds)
+        ]
+        return min(scores, default=self.min_score)

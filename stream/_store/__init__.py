@@ -1,0 +1,1 @@
+"""The data folder: stored events, snapshots and clips."""

@@ -1,0 +1,92 @@
+"""Opening the SQLite file of a data folder, and keeping a second pipeline out of it."""
+
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from keepsight.engine._errors import KeepsightError
+
+from .layout import DATABASE, LOCK
+
+SCHEMA_VERSION = 1
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE journal (id TEXT NOT NULL);
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, stored REAL NOT NULL, type TEXT NOT NULL, source TEXT NOT NULL,
+    track INTEGER, label TEXT, record TEXT NOT NULL
+);
+CREATE INDEX events_by_time ON events (stored);
+CREATE INDEX events_by_track ON events (source, track);
+CREATE TABLE sources (source TEXT PRIMARY KEY, last_track INTEGER NOT NULL);
+CREATE TABLE open_tracks (source TEXT, track INTEGER, ending TEXT NOT NULL, PRIMARY KEY (source, track));
+CREATE TABLE identities (source TEXT, track INTEGER, identity TEXT NOT NULL, PRIMARY KEY (source, track));
+INSERT INTO journal VALUES ('{{journal}}');
+PRAGMA user_version = {SCHEMA_VERSION};
+COMMIT;
+"""
+_BUSY_SECONDS = 0.2  # a writer that waits longer delays the records behind it
+_LARGEST_LOG_BYTES = 4 << 20
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    """Turn a failure to use a data folder into one line."""
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise KeepsightError(f"cannot use the data folder {folder}: {cause}; check it or choose another") from None
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder if need be, and hold it. The operating system lets go however the process ends."""
+    with explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = sqlite3.connect(folder / LOCK, timeout=0)
+    with closing(lock):
+        with explained(folder):
+            try:
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                raise KeepsightError(f"another pipeline is using {folder}; stop it or choose another --data") from None
+        yield
+
+
+def open_for_writing(folder: Path, durable: bool = True) -> sqlite3.Connection:
+    """Open the store, making it if it is new. `durable` has each write survive a loss of power."""
+    with explained(folder):
+        connection = sqlite3.connect(folder / DATABASE, timeout=_BUSY_SECONDS)
+        connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+        connection.execute(f"PRAGMA journal_size_limit = {_LARGEST_LOG_BYTES}")
+        if _version(connection, folder) == 0:
+            connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+            connection.executescript(_SCHEMA.format(journal=secrets.token_hex(8)))
+        return connection
+
+
+def open_for_reading(folder: Path) -> sqlite3.Connection:
+    if not (folder / DATABASE).is_file():
+        raise KeepsightError(f"{folder} holds no events; give the folder that `keepsight run --data` used")
+    with explained(folder):
+        connection = sqlite3.connect(f"{(folder / DATABASE).absolute().as_uri()}?mode=ro", uri=True)
+        _version(connection, folder)
+        return connection
+
+
+def last_seq(connection: sqlite3.Connection) -> int:
+    """Return the highest number that was ever stored, even if its event is gone."""
+    return connection.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'").fetchone()[0]
+
+
+def _version(connection: sqlite3.Connection, folder: Path) -> int:
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > SCHEMA_VERSION:
+        raise KeepsightError(f"{folder} was written by a later release (schema {version}); upgrade Keepsight")
+    return version

@@ -1,0 +1,121 @@
+"""The one place where events get their numbers and are stored."""
+
+import json
+import secrets
+import sqlite3
+import struct
+import time
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from .._logs import Trouble
+from .._wire.codec import WIRE_VERSION, Record
+from .database import explained, last_seq, open_for_writing
+from .layout import RESERVE
+
+_MOST_UNSAVED = 10_000
+_RETRY_SECONDS = 2.0
+_RESERVE = struct.Struct("<QQ")  # the last seq and the highest track number that were published but not stored
+
+
+class Journal:
+    """Numbers and stores events. While the disk fails, they wait in memory, and the caller publishes them anyway."""
+
+    def __init__(self, folder: Path, durable: bool) -> None:
+        self.run = secrets.token_hex(4)
+        self.errors = Trouble()
+        self.unsaved: deque[tuple[Record, float]] = deque(maxlen=_MOST_UNSAVED)
+        self._folder = folder
+        self._connection = open_for_writing(folder, durable)
+        self._retry_at = 0.0
+        with explained(folder):
+            self.id: str = self._connection.execute("SELECT id FROM journal").fetchone()[0]
+            self._last_tracks = dict(self._connection.execute("SELECT source, last_track FROM sources"))
+            stored_seq = last_seq(self._connection)
+        reserved_seq, reserved_track = self._read_reserve()
+        self.seq = max(stored_seq, reserved_seq)
+        self._lowest_track = reserved_track
+
+    def close(self) -> None:
+        self._retry_at = 0.0
+        self.flush()
+        self._connection.close()
+
+    def next_track(self, source: str) -> int:
+        """Return a number that no track of this source has had in this folder."""
+        self._last_tracks[source] = max(self._last_tracks.get(source, 0), self._lowest_track) + 1
+        return self._last_tracks[source]
+
+    def interrupted(self) -> list[Record]:
+        """Return the `end` events of the tracks that an earlier process left open."""
+        with explained(self._folder):
+            rows = self._connection.execute("SELECT ending FROM open_tracks ORDER BY source, track")
+            return [json.loads(ending) for (ending,) in rows]
+
+    def write(self, events: Iterable[Record], endings: Iterable[Record] = ()) -> list[Record]:
+        """Number and store events. `endings` are the events that would end the open tracks after a crash."""
+        numbered = []
+        for event in events:
+            self.seq += 1
+            numbered.append({"v": WIRE_VERSION, "run": self.run, "seq": self.seq, **event})
+        self.unsaved.extend((event, time.time()) for event in numbered)
+        if not self._save(endings) and numbered:
+            self._write_reserve(self.seq, max([self._lowest_track, *self._last_tracks.values()]))
+        return numbered
+
+    def flush(self) -> None:
+        """Try again to store what could not be."""
+        if self.unsaved:
+            self._save(())
+
+    def name_track(self, source: str, track: int, identity: str) -> None:
+        """Note the identity of a track that has already ended."""
+        try:
+            with self._connection:
+                self._connection.execute("REPLACE INTO identities VALUES (?, ?, ?)", (source, track, identity))
+        except sqlite3.Error as error:
+            self.errors.report(f"Cannot store an identity in {self._folder}: {error}")
+
+    def _save(self, endings: Iterable[Record]) -> bool:
+        if time.monotonic() < self._retry_at:
+            return False
+        try:
+            with self._connection:
+                for event, stored in self.unsaved:
+                    self._insert(event, stored)
+                self._connection.executemany(
+                    "REPLACE INTO open_tracks VALUES (?, ?, ?)",
+                    [(ending["source"], ending["track"], json.dumps(ending)) for ending in endings],
+                )
+        except sqlite3.Error as error:
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            self.errors.report(f"Cannot store events in {self._folder}: {error}. They are still published")
+            return False
+        self.unsaved.clear()
+        return True
+
+    def _insert(self, event: Record, stored: float) -> None:
+        execute = self._connection.execute
+        track = event["source"], event.get("track")
+        row = event["seq"], stored, event["type"], *track, event.get("label"), json.dumps(event)
+        execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        if event["type"] == "new":
+            execute("REPLACE INTO sources VALUES (?, ?)", track)
+        elif event["type"] == "end":
+            execute("DELETE FROM open_tracks WHERE source = ? AND track = ?", track)
+        if "identity" in event:
+            execute("REPLACE INTO identities VALUES (?, ?, ?)", (*track, event["identity"]))
+
+    def _read_reserve(self) -> tuple[int, int]:
+        """The reserve is made in good times and overwritten in place, which works on a full disk."""
+        with suppress(OSError, struct.error):
+            return _RESERVE.unpack((self._folder / RESERVE).read_bytes())
+        with suppress(OSError):
+            (self._folder / RESERVE).write_bytes(_RESERVE.pack(0, 0))
+        return 0, 0
+
+    def _write_reserve(self, seq: int, track: int) -> None:
+        with suppress(OSError), open(self._folder / RESERVE, "r+b") as file:
+            file.write(_RESERVE.pack(seq, track))

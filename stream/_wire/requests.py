@@ -1,0 +1,113 @@
+"""What a client can ask of a running pipeline. A reply is a map, with `error` if the request was refused."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .._settings import Name, NotNegative, Polygon
+from .codec import Message
+
+MOST_EVENTS = 1000
+"""In one reply."""
+
+_Number = Annotated[int, Field(ge=0, lt=1 << 63)]
+
+
+class EventFilter(Message):
+    """Which stored events to return. A field that is None lets all through."""
+
+    source: str | None = None
+    label: str | None = None
+    zone: str | None = None
+    identity: str | None = None
+    type: str | None = None
+    track: _Number | None = None
+    start: float | None = None
+    """With `stop`, the Unix time of storing."""
+    stop: float | None = None
+    after: _Number | None = None
+    """With `before`, a `seq`; neither is included."""
+    before: _Number | None = None
+    newest_first: bool = False
+
+
+class GetState(Message):
+    """`present` gives the events that describe the open tracks, with the `seq` at which that holds."""
+
+    kind: Literal["status", "tracks", "present"]
+
+
+class GetEvents(EventFilter):
+    kind: Literal["events"] = "events"
+    limit: Annotated[int, Field(ge=1, le=MOST_EVENTS)] = MOST_EVENTS
+
+
+class GetDetail(Message):
+    kind: Literal["detail"] = "detail"
+    source: str
+
+
+class GetMedia(Message):
+    kind: Literal["media"] = "media"
+    path: str
+
+
+class GetPicture(Message):
+    kind: Literal["picture"] = "picture"
+    source: str
+    frame: _Number | None = None
+    longest: Annotated[int, Field(ge=1)] | None = None
+    encoding: Literal["bgr", "jpeg"] = "jpeg"
+
+
+class SetModel(Message):
+    """The cargo is the compiled model."""
+
+    kind: Literal["set_model"] = "set_model"
+    digest: str
+    labels: list[str]
+    renamed: dict[str, str] = Field(default_factory=dict)
+
+
+class SetAreas(Message):
+    kind: Literal["set_areas"] = "set_areas"
+    source: str
+    zones: dict[Name, Polygon]
+    ignore: tuple[Polygon, ...] | None = None
+
+
+class SetIdentity(Message):
+    kind: Literal["set_identity"] = "set_identity"
+    source: str
+    track: _Number
+    identity: Name
+
+
+class Playback(Message):
+    kind: Literal["playback"] = "playback"
+    source: str
+    paused: bool | None = None
+    step: bool = False
+    seek: NotNegative | None = None
+    speed: NotNegative | None = None
+    """Times real time; 0 is as fast as the file can be read."""
+
+
+class Count(Message):
+    kind: Literal["count"] = "count"
+    name: Name
+    amount: _Number = 1
+
+
+class Supervise(Message):
+    """The supervisor says which processes there are, and whether the pipeline should start or stop."""
+
+    kind: Literal["supervise"] = "supervise"
+    processes: list[dict[str, str | int]]
+    wish: Literal["wait", "run", "stop"]
+
+
+Question = GetState | GetEvents | GetDetail | GetMedia | GetPicture
+"""Served to anyone who may subscribe."""
+Command = SetModel | SetAreas | SetIdentity | Playback | Count | Supervise
+"""Served only on the private socket."""

@@ -1,0 +1,1 @@
+"""Workers: processes that hold the model and search frames."""

@@ -1,0 +1,1 @@
+"""From a command line and a settings file to a running pipeline."""

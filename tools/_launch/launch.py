@@ -1,0 +1,97 @@
+"""Starting a pipeline for a command, and telling the user how it went."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from keepsight.engine import KeepsightError
+from keepsight.stream._logs import log, start_logging
+from keepsight.stream._pipeline import run_pipeline
+from keepsight.stream._secrets import secrets_in
+from keepsight.stream._service import Service
+from keepsight.stream._settings import STANDARD_OUTPUT, SourceSettings
+from keepsight.stream._supervisor.supervisor import named_service
+from keepsight.stream._wire.codec import Record
+
+from .._bridges.settings import check_mqtt
+from .._viewer.settings import check_viewer
+from .settings import RunSettings, read_settings
+from .sources import name_sources
+from .summary import failure, replay_progress, summary
+
+_NESTED = {
+    "viewer": ("viewer", "address"),
+    "clips": ("storage", "clips"),
+    "gallery": ("identity", "gallery"),
+    "identifier": ("identity", "model"),
+}
+"""The options that are not keys at the top of the settings file."""
+
+
+def launch(
+    model: Path | None,
+    sources: Sequence[str] | Mapping[str, SourceSettings],
+    config: Path | None = None,
+    no_viewer: bool = False,
+    identify: bool = False,
+    **options: Any,
+) -> int:
+    """Run a pipeline and return its exit status. An option that is None or False was not given."""
+    given: dict[str, Any] = {"sources": dict(sources) if isinstance(sources, Mapping) else name_sources(sources)}
+    if identify:
+        given["identity"] = {}
+    for name, value in (options | {"model": model}).items():
+        if value is not None and value is not False:
+            *table, key = _NESTED.get(name, (name,))
+            absolute = isinstance(value, Path) and value != STANDARD_OUTPUT
+            (given.setdefault(table[0], {}) if table else given)[key] = value.absolute() if absolute else value
+    settings = read_settings(config, given | ({"viewer": False} if no_viewer else {}))
+    if not settings.sources and not settings.viewer:
+        raise KeepsightError("there is nothing to watch; give a source, such as a video file or a camera's number")
+    start_logging(secrets_in(settings))
+    with ExitStack() as stack:
+        outcome = run_pipeline(settings, _services(settings), _Commentary(settings, stack))
+    if outcome.status and settings.sources and not any(source.url for source in settings.sources.values()):
+        print(summary(outcome), file=sys.stderr)
+    if cause := failure(outcome.status):
+        raise KeepsightError(cause)
+    return 0
+
+
+def _services(settings: RunSettings) -> list[Service]:
+    services = []
+    if settings.viewer:
+        check_viewer(settings.viewer, settings.insecure)
+        services.append(named_service("viewer", "keepsight.tools._viewer.server:run_viewer", settings.viewer))
+    if settings.mqtt:
+        check_mqtt()
+        services.append(named_service("mqtt", "keepsight.tools._bridges.mqtt:run_mqtt", settings.mqtt))
+    if settings.webhook:
+        services.append(named_service("webhook", "keepsight.tools._bridges.webhook:run_webhook", settings.webhook))
+    if settings.identity:
+        function = "keepsight.stream._identity.process:run_identity"
+        services.append(named_service("identity", function, settings.identity, awaited=True))
+    return services
+
+
+class _Commentary:
+    """Says where to subscribe, and shows a replay's progress."""
+
+    def __init__(self, settings: RunSettings, stack: ExitStack) -> None:
+        self._settings = settings
+        self._stack = stack
+        self._introduced = False
+        self._report: Any = None
+
+    def __call__(self, status: Record) -> None:
+        if not self._introduced and (status["workers"] or status["state"] != "starting"):
+            self._introduced = True
+            waiting = "; waiting for a subscriber" if self._settings.wait_for_subscriber else ""
+            log.info("Publishing on %s%s", status["publish"], waiting)
+        if (fraction := replay_progress(self._settings, status)) is not None:
+            from .._progress import progress_bar  # Rich is loaded only once the first frames are through
+
+            self._report = self._report or self._stack.enter_context(progress_bar())
+            self._report("Replaying", fraction)
