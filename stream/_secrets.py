@@ -17,7 +17,7 @@ def secrets_in(value: object) -> Iterator[str]:
     if isinstance(value, SecretStr):
         yield value.get_secret_value()
     elif isinstance(value, BaseModel | dict):
-        for inner in dict(value).values():
+        for inner in (value if isinstance(value, dict) else vars(value)).values():
             yield from secrets_in(inner)
 
 
