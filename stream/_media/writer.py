@@ -49,7 +49,8 @@ class VideoWriter:
                 self._stream, self._start = self._add_stream(image), time
             if image.shape[:2] != (self._stream.height, self._stream.width):
                 image = cv2.resize(image, (self._stream.width, self._stream.height), interpolation=cv2.INTER_AREA)
-            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), format="yuv420p")
+            planes: np.ndarray = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
             self._last_tick = max(round((time - self._start) / _TICK), self._last_tick + 1)
             frame.pts, frame.time_base = self._last_tick, _TICK
             self._mux(self._stream.encode(frame))

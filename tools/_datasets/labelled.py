@@ -14,6 +14,7 @@ import numpy as np
 from keepsight.engine import KeepsightError, View
 from keepsight.engine._detection import Box
 from keepsight.engine._limits import MOST_PIXELS
+from keepsight.engine._view import SMALLEST_SIDE, clipped_box, given_mask
 from keepsight.stream._media.photos import PhotoSize, decode_photo, photo_size, read_photo
 
 _log = logging.getLogger(__name__)
@@ -25,7 +26,6 @@ Outline = Callable[[Size], np.ndarray]
 """Draws an object's mask for a photo of the size that the labels were made on."""
 
 _SAME_SHAPE = 0.01  # two sizes whose proportions differ by less are one photo, scaled
-_SMALLEST_SIDE = 2  # pixels; less is a slip of the mouse
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,13 @@ class LabelledPhoto:
         image = self.read(alpha=True)
         ignored = [found.box for found in self.objects if found.ignore]
         for found in wanted:
-            yield View(image, found.label, found.box, mask=self._mask(found, image), ignore=ignored)
+            box = None if found.box == (0, 0, *image.shape[1::-1]) else found.box  # a cut-out's margin is no part of it
+            view = View(image, found.label, box, mask=self._mask(found, image), ignore=ignored)
+            try:
+                clipped_box(view, given_mask(view))  # teaching would refuse it too, but could not name the file
+            except KeepsightError as error:
+                raise KeepsightError(f"{self.path}: {error}") from None
+            yield view
 
     def _mask(self, found: LabelledObject, image: np.ndarray) -> np.ndarray | None:
         if found.outline is None:
@@ -93,8 +99,8 @@ def labelled_photo(
         if not all(map(math.isfinite, found.box)):
             raise KeepsightError(f"{origin}: the box of {label!r} in {path.name} is not four numbers; correct it")
         box = _inside(found.box, size, actual)
-        if min(box[2:]) < _SMALLEST_SIDE:
-            _log.warning("%s: left out a box of %r that is empty or outside %s", origin, label, path.name)
+        if min(box[2:]) < SMALLEST_SIDE:
+            _log.warning("%s: left out a box of %r that is tiny or outside %s", origin, label, path.name)
         else:
             kept.append(replace(found, label=label, box=box))
     return LabelledPhoto(path, tuple(kept), size, content)

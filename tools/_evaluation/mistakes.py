@@ -36,7 +36,7 @@ def _varied(verdicts: Iterable[Verdict]) -> list[Verdict]:
 
 def error_sheet(errors: Sequence[Verdict], sources: Iterable[LabelledSource]) -> np.ndarray:
     """Draw false detections in red, with that label's true boxes in green, and missed objects in amber."""
-    tiles = {}
+    tiles: dict[Verdict, np.ndarray] = {}
     for source in sources:
         own = [error for error in errors if error.source == source.name]
         for frame in source.frames(error.frame for error in own):

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -22,10 +23,10 @@ def save_plots(scores: Scores, min_score: float, folder: Path) -> None:
     for label in [*weakest, None]:
         curve = scores.curve(label)
         kept = len(scores.ranked(label, min_score))
-        style = {"marker": "o", "markevery": [kept - 1] if kept else [], "drawstyle": "steps-post"}
+        style: dict[str, Any] = {"marker": "o", "markevery": [kept - 1] if kept else [], "drawstyle": "steps-post"}
         style |= {"linewidth": 1.2} if label else {"linewidth": 2.4, "color": "black"}
-        precision_recall.plot(curve.recall, curve.precision, **style)  # type: ignore[arg-type]
-        roc.plot(curve.false_per_frame.clip(_FALSE_PER_FRAME[0]), curve.recall, **style)  # type: ignore[arg-type]
+        precision_recall.plot(curve.recall, curve.precision, **style)
+        roc.plot(curve.false_per_frame.clip(_FALSE_PER_FRAME[0]), curve.recall, **style)
         area = scores.average_precision(label) if label else scores.mean_average_precision()
         names.append(f"{label or 'all objects'} ({area:.2f})".replace("$", r"\$"))
     precision_recall.set(title="Precision and recall", xlabel="Recall", ylabel="Precision", xlim=(0, 1.02))

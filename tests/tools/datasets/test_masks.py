@@ -98,6 +98,15 @@ def test_transparency_reaches_the_engine(tmp_path):
     assert np.array_equal(view.image[..., 3], MASK)
 
 
+def test_a_cut_out_s_box_is_left_to_its_transparency_and_an_empty_one_is_named(tmp_path):
+    save(tmp_path / "L" / "1.png", np.dstack([IMAGE, MASK]))
+    save(tmp_path / "L" / "2.png", np.dstack([IMAGE, MASK * 0]))
+    cut_out, empty = read_labelled(tmp_path)
+    assert [view.box for view in cut_out.views()] == [None]
+    with pytest.raises(KeepsightError, match=r"2\.png: "):
+        list(empty.views())
+
+
 def test_a_labelme_file_may_hold_its_photo(tmp_path):
     save(tmp_path / "1.json", labelme_with({"points": CORNERS})["1.json"] | {"imageData": encoded(IMAGE)})
     (view,) = read_labelled(tmp_path)[0].views()

@@ -1,0 +1,92 @@
+"""The examples in the README and the docs.
+
+Blocks marked `sh` or `python` are run, a page at a time, in a folder with the files that they name. Those marked
+`bash` or `py` need a camera, a server or patience: their commands are checked against the real ones, and their
+Python is compiled. TOML and JSON must parse, and links must lead somewhere.
+"""
+
+import fcntl
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+import tomllib
+from pathlib import Path
+
+import pytest
+import typer
+
+from keepsight.tools._demo import scene
+from support import exports
+from support.commands import command_lines, parse
+
+ROOT = Path(__file__).parent.parent
+PAGES = [str(path.relative_to(ROOT)) for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]]
+RUNNERS = {"sh": ["bash", "-eo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+
+
+def blocks(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return [(kind, textwrap.dedent(code)) for kind, code in re.findall(r"^ *```(\w*)\n(.*?)^ *```$", text, re.M | re.S)]
+
+
+@pytest.fixture(scope="module")
+def example_files(tmp_path_factory, demo_model):
+    folder = tmp_path_factory.mktemp("examples")
+    shutil.copy(demo_model, folder / "things.keepsight")
+    photos = exports.demo_photos()
+    exports.coco(folder / "labelled", photos)
+    exports.crops(folder / "photos", photos)
+    for number in (1, 2):
+        exports.save(folder / f"mug{number}.jpg", exports.whole_photo("juice", 10 * number)[0])
+    exports.save(folder / "empty-room.jpg", scene.compose([])[0])
+    scene.write_video(folder / "video.mp4", scene.frames(2))
+    (folder / "recordings").mkdir()
+    shutil.copy(folder / "video.mp4", folder / "recordings" / "door-20260314-081500.mp4")
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(kind in RUNNERS for kind, _ in blocks(page))])
+def test_examples_run(page, example_files, tmp_path):
+    shutil.copytree(example_files, tmp_path, dirs_exist_ok=True)
+    environment = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    with open(__file__) as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)  # examples use the default ports, so pages take turns
+        for kind, code in blocks(page):
+            if kind in RUNNERS:
+                done = subprocess.run(
+                    [*RUNNERS[kind], code], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=200
+                )
+                assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_examples_are_well_formed(page):
+    for kind, code in blocks(page):
+        if kind in ("sh", "bash"):
+            for arguments in command_lines(code):
+                parse(arguments)
+        elif kind in ("python", "py"):
+            compile(code, page, "exec")
+        elif kind == "toml":
+            tomllib.loads(code)
+        elif kind == "json":
+            for value in re.split(r"\n(?=[{\[])", code.strip()):
+                json.loads(value)
+    assert all(kind for kind, _ in blocks(page)), "a block must say what it holds"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", (ROOT / page).read_text(encoding="utf-8"))
+    assert [target for target in targets if not (ROOT / page).parent.joinpath(target).exists()] == []
+
+
+def test_a_wrong_example_would_be_noticed():
+    (arguments,) = command_lines("ls | A=1 keepsight detect model 'a b.mp4' \\\n --evry 5 > out  # a comment")
+    assert arguments == ["detect", "model", "a b.mp4", "--evry", "5"]
+    with pytest.raises(typer.TyperException, match="--evry"):
+        parse(arguments)
