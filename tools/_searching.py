@@ -15,6 +15,9 @@ from ._datasets.labelled import clean_label
 
 _log = logging.getLogger(__name__)
 
+_SCORE_DIGITS = 6  # scores crowd near 1, and rounding must not tie what the detector ranks
+_BOX_DIGITS = 2
+
 
 @dataclass(frozen=True)
 class SearchSettings:
@@ -62,4 +65,8 @@ def known_label(model: Model, typed: str) -> str:
 
 
 def detection_record(found: Detection) -> dict[str, Any]:
-    return {"label": found.label, "score": round(found.score, 4), "box": [round(value, 1) for value in found.box]}
+    return {
+        "label": found.label,
+        "score": round(found.score, _SCORE_DIGITS),
+        "box": [round(value, _BOX_DIGITS) for value in found.box],
+    }

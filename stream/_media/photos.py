@@ -88,7 +88,7 @@ def _opened(file: BinaryIO, name: str) -> Iterator[Image.Image]:
         if file.read(12)[4:].startswith(_HEIC_BRANDS):
             raise KeepsightError(f"{name} is a HEIC photo, which cannot be read; export it as JPEG") from None
         raise KeepsightError(f"{name} is not a photo, or is damaged; use JPEG, PNG, WebP, BMP or TIFF") from None
-    except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         raise KeepsightError(f"{name} is damaged ({error}); copy or export it again") from None
 
 

@@ -54,7 +54,8 @@ class Group:
 
     packets: list[av.Packet]
     times: list[float]
-    timeline: Timeline  # as it stands before the keyframe
+    stamp: int | None  # of the first frame shown, which in a trimmed file is not the keyframe
+    timeline: Timeline  # as it stands before that frame
 
     @property
     def overflows(self) -> bool:
@@ -129,7 +130,7 @@ class VideoFile:
                 timeline.advance(self._seconds(stamp))
             before = copy.copy(timeline)
             if times := [timeline.advance(self._seconds(stamp))[1] for stamp in stamps[leading:]]:
-                yield Group(packets, times, before)
+                yield Group(packets, times, stamps[leading], before)
         self._check_end(timeline)
 
     def decode(self, groups: Iterable[Group]) -> Iterator[Frame]:
@@ -140,8 +141,9 @@ class VideoFile:
             yield from self._decode(packets, copy.copy(first.timeline))
 
     def keyframe(self, group: Group) -> Frame | None:
-        """Decode only a group's first frame."""
-        return next(self._decode(group.packets[:1], copy.copy(group.timeline)), None)
+        """Decode only a group's first frame: from one packet, unless the file is trimmed to begin later."""
+        alone = self._decode(group.packets[:1], copy.copy(group.timeline))
+        return next(itertools.chain(alone, self.decode([group])), None)
 
     def _all_frames(self) -> Iterator[Frame]:
         timeline = self._new_timeline()
@@ -169,9 +171,8 @@ class VideoFile:
     def _packets_after_leap(self, start: float, timeline: Timeline) -> Iterator[av.Packet]:
         if not start or not self.seekable or (first := next(self.groups(), None)) is None:
             return self._packets()
-        origin = first.packets[0].pts
-        timeline.begin_at(self._seconds(origin) or 0.0)
-        return self._packets((origin or 0) + int(start / (self._stream.time_base or 1)))
+        timeline.begin_at(self._seconds(first.stamp) or 0.0)
+        return self._packets((first.stamp or 0) + int(start / (self._stream.time_base or 1)))
 
     def _packets(self, leap_to: int | None = None) -> Iterator[av.Packet]:
         if not self._unread:
@@ -208,7 +209,10 @@ class VideoFile:
         if not timeline.count:
             raise KeepsightError(f"{self.path} holds no frame that can be decoded; check that it plays")
         counted = self._stream.frames == timeline.count
-        if counted or not self.duration or self._clock_may_reset:
+        of_the_sound = self._container.streams.audio and not (
+            self._stream.duration or self._stream.metadata.get("DURATION")
+        )
+        if counted or not self.duration or self._clock_may_reset or of_the_sound:
             return
         if timeline.time + 1 / self.rate < self.duration - _MISSING_SECONDS:
             self._note_damage(f"is cut short: it ends at {timeline.time:.1f} s of {self.duration:.1f} s")

@@ -10,7 +10,6 @@ from typing import Self
 import av
 import cv2
 import numpy as np
-from av.container import OutputContainer
 from av.video.reformatter import Colorspace
 from av.video.stream import VideoStream
 
@@ -18,6 +17,7 @@ from keepsight.engine import KeepsightError
 
 _TICK = Fraction(1, 90_000)  # seconds; the usual clock of video
 _ENCODER = {"preset": "veryfast", "crf": "23"}
+_MUXER = {"movflags": "+faststart"}  # so that a browser starts to play before it has all of it
 
 
 class VideoWriter:
@@ -31,7 +31,7 @@ class VideoWriter:
         self._last_tick = -1
         with _explained(self._path):
             self._path.write_bytes(b"")  # FFmpeg would not find a bad path before the first frame
-            self._container = _create(self._path)
+            self._container = av.open(f"file:{os.path.abspath(path)}", "w", format="mp4", options=_MUXER)
 
     def __enter__(self) -> Self:
         return self
@@ -75,30 +75,6 @@ class VideoWriter:
         for packet in packets:
             packet.duration = round(1 / self._rate / _TICK)
             self._container.mux(packet)
-
-
-def write_clip(path: Path, source: VideoStream, packets: Iterable[av.Packet]) -> None:
-    """Save packets of `source` as they are, the first being a keyframe. They are copied, and stay usable."""
-    with _explained(path), _create(path) as container:
-        stream = container.add_stream_from_template(source, opaque=True)
-        rate = source.guessed_rate or 25
-        period = max(round(1 / (rate * (source.time_base or _TICK))), 1)
-        start: int | None = None
-        last = -period
-        for packet in packets:
-            if start is None and packet.dts is not None:
-                start = packet.dts - (last + period)
-            copied = av.Packet(bytes(packet))
-            told = packet.dts is not None and start is not None and packet.dts - start > last
-            last = packet.dts - start if told else last + period  # type: ignore[operator]
-            delay = packet.pts - packet.dts if packet.pts is not None and packet.dts is not None else 0
-            copied.dts, copied.pts, copied.duration = last, last + max(delay, 0), packet.duration or period
-            copied.time_base, copied.is_keyframe, copied.stream = source.time_base or _TICK, packet.is_keyframe, stream
-            container.mux(copied)
-
-
-def _create(path: Path) -> OutputContainer:
-    return av.open(f"file:{os.path.abspath(path)}", "w", format="mp4", options={"movflags": "+faststart"})
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from pathlib import Path
 from keepsight.stream._media.video import VideoFile
 
 _PIECE_SECONDS = 60.0  # longer pieces share out worse, and each costs one more opening of the file
+_MOST_PIECES = 2000  # a damaged file may claim to last for years
 _MOST_PIECES_WITHOUT_SEEKING = 8  # each of them reads the file from its start
 _DATE_AND_TIME = re.compile(r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_ T]| at )?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)")
 
@@ -42,7 +43,7 @@ def cut(path: Path, whole: bool = False) -> Recording:
     """Open a file just long enough to plan its search. `whole` makes it one piece."""
     with VideoFile(path) as video:
         count = 1 if whole else max(round((video.duration or 0) / _PIECE_SECONDS), 1)
-        count = count if video.seekable else min(count, _MOST_PIECES_WITHOUT_SEEKING)
+        count = min(count, _MOST_PIECES if video.seekable else _MOST_PIECES_WITHOUT_SEEKING)
         edges = [*((video.duration or 0) * number / count for number in range(count)), math.inf]
         began = video.recorded_at or _time_in_name(path)
     status, absolute = path.stat(), Path(os.path.abspath(path))

@@ -1,5 +1,6 @@
 """What a model holds, as text, as JSON and as a picture."""
 
+import itertools
 import logging
 from collections import Counter
 from typing import Any
@@ -7,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from keepsight.engine import Model, View
-from keepsight.stream._media.overlay import label_colour
 
 from .._sheet import Mark, sheet, tile
 from .._table import table
 
 _log = logging.getLogger(__name__)
 
-_PART_COLOUR = (255, 255, 255)
+_BOX_COLOUR = (255, 255, 255)
+_PART_COLOURS = ((0, 220, 255), (255, 200, 0), (255, 90, 255), (90, 255, 90), (60, 130, 255), (255, 140, 140))
 _NEGATIVE_COLOUR = (80, 80, 255)
 _OFF_THE_OBJECT = 3  # how many times darker the pixels outside a mask are drawn
 
@@ -51,8 +52,8 @@ def parts_sheet(model: Model) -> np.ndarray:
     """Draw each view with its parts, then each negative example, numbered from 1 as `keepsight edit` takes them."""
     tiles = []
     for index, view in enumerate(model.views):
-        parts = [Mark(box, _PART_COLOUR, thickness=1) for box in model._part_boxes(index)]
-        marks = parts + ([Mark(view.box, label_colour(view.label))] if view.box else [])
+        parts = list(map(Mark, model._part_boxes(index), itertools.cycle(_PART_COLOURS)))
+        marks = ([Mark(view.box, _BOX_COLOUR, thickness=1)] if view.box else []) + parts
         tiles.append(tile(_picture(view), marks, [view.label, f"view {index + 1}, {len(parts)} parts"]))
     for index, view in enumerate(model.negatives):
         marks = [Mark(view.box, _NEGATIVE_COLOUR)] if view.box else []

@@ -100,6 +100,20 @@ def test_a_bad_photo_is_refused_by_name(content, cause):
         decode_photo(content, "IMG_1.jpg")
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF"])
+def test_a_corrupted_photo_is_read_or_refused(kind):
+    file, random, refused = io.BytesIO(), np.random.default_rng(1), 0
+    PHOTO.save(file, kind)
+    for _ in range(40):
+        content = np.frombuffer(file.getvalue(), np.uint8).copy()
+        content[random.integers(min(len(content), 400), size=8)] = 0
+        try:
+            assert decode_photo(content.tobytes(), "photo").ndim == 3
+        except KeepsightError:
+            refused += 1
+    assert refused
+
+
 def test_writing(tmp_path):
     write_photo(tmp_path / "杯 1.PNG", BGR)
     assert np.array_equal(read_photo(tmp_path / "杯 1.PNG"), BGR)

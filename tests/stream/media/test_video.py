@@ -30,6 +30,7 @@ KINDS = {
     "bt709.mp4": {"colours": 1},
     "sound-first.mp4": {"sound": 4},
     "sound-first.mkv": {"sound": 4},
+    "sound-first.flv": {"sound": 4},
     "late.mkv": {"times": [900 + time for time in EVEN_TIMES]},
     "late.mp4": {"times": [900 + time for time in EVEN_TIMES]},
     "late.ts": {"times": [900 + time for time in EVEN_TIMES]},
@@ -71,6 +72,13 @@ def test_keyframes_keep_their_times_after_a_leap(tmp_path, name):
         assert video.damage is None
     assert [number_of(frame.image) for frame in keyframes] == ([20, 30] if video.seekable else [0, 10, 20, 30])
     assert [frame.time for frame in keyframes] == pytest.approx([number_of(frame.image) / RATE for frame in keyframes])
+
+
+def test_a_file_trimmed_between_keyframes_begins_at_the_cut(tmp_path):
+    times = [time - 3 / RATE for time in EVEN_TIMES]
+    with VideoFile(record(tmp_path / "trimmed.mp4", numbered(COUNT), times=times)) as video:
+        firsts = [next(video.frames()), *(video.keyframe(next(video.groups(start))) for start in (0, 0.9))]
+    assert [(number_of(frame.image), frame.time) for frame in firsts] == [(3, 0), (3, 0), (20, 17 / RATE)]
 
 
 def test_a_file_with_one_keyframe_is_read_in_bounded_groups(tmp_path, monkeypatch):

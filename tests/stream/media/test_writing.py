@@ -1,6 +1,5 @@
 import shutil
 
-import av
 import numpy as np
 import pytest
 
@@ -8,8 +7,8 @@ from keepsight.engine import KeepsightError
 from keepsight.stream._media.lettering import lettering
 from keepsight.stream._media.overlay import draw_detections, draw_zones, label_colour
 from keepsight.stream._media.video import VideoFile
-from keepsight.stream._media.writer import VideoWriter, write_clip
-from support.recordings import number_of, numbered, record
+from keepsight.stream._media.writer import VideoWriter
+from support.recordings import number_of, numbered
 
 
 def test_a_written_video_keeps_its_times_and_colours_through_a_change_of_size(tmp_path):
@@ -28,17 +27,6 @@ def test_a_written_video_keeps_its_times_and_colours_through_a_change_of_size(tm
 def test_a_bad_path_fails_before_the_first_frame(tmp_path):
     with pytest.raises(KeepsightError, match="cannot write"):
         VideoWriter(tmp_path / "missing" / "out.mp4")
-
-
-@pytest.mark.parametrize("name", ["source.mp4", "source.ts", "source.mkv"])
-def test_a_clip_holds_the_source_s_packets(tmp_path, name):
-    with av.open(record(tmp_path / name, numbered(30))) as source:
-        packets = [packet for packet in source.demux(video=0) if packet.size]
-        write_clip(tmp_path / "clip.mp4", source.streams.video[0], packets[10:])
-    with VideoFile(tmp_path / "clip.mp4") as video:
-        frames = list(video.frames())
-    assert [number_of(frame.image) for frame in frames] == list(range(10, 30))
-    assert frames[-1].time == pytest.approx(19 / 25)
 
 
 @pytest.mark.parametrize("box", [(20, 30, 40, 30), (-15, -15, 40, 30), (90, 60, 40, 30)])

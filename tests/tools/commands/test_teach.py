@@ -7,7 +7,7 @@ from keepsight.engine import Model
 from keepsight.engine._detection import iou
 from keepsight.stream._media.photos import read_photo
 from keepsight.tools._demo import scene
-from keepsight.tools._teaching import material
+from keepsight.tools._teaching import description, material
 from support import exports
 from support.cli import keepsight
 from support.exports import save
@@ -114,7 +114,7 @@ def test_info_lists_and_draws_what_a_model_holds(demo_model, tmp_path):
     (described,) = keepsight("info", demo_model, "--json", "--parts", tmp_path / "parts.png").records
     assert {entry["label"]: entry["views"] for entry in described["objects"]} == dict.fromkeys(TRUE_BOXES, 3)
     assert all(0 < entry["strength"] <= 1 for entry in described["objects"])
-    assert (read_photo(tmp_path / "parts.png") == 255).all(axis=2).sum() > 12 * 500
+    assert (read_photo(tmp_path / "parts.png") == description._PART_COLOURS[0]).all(axis=2).sum() > 12 * 100
     assert all(label in keepsight("info", demo_model).out for label in TRUE_BOXES)
 
 
