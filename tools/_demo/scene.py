@@ -67,6 +67,10 @@ def frame_at(seconds: float) -> tuple[np.ndarray, list[Truth]]:
     return compose([_pose_at(label, seconds % PERIOD) for label in LABELS], plant=True)
 
 
+def image_at(seconds: float) -> np.ndarray:
+    return frame_at(seconds)[0]
+
+
 def compose(
     poses: Iterable[Pose], *, desk: int = 0, size: tuple[int, int] = (WIDTH, HEIGHT), plant: bool = False
 ) -> tuple[np.ndarray, list[Truth]]:
@@ -118,7 +122,7 @@ def write_video(path: Path, images: Iterable[np.ndarray] | None = None) -> None:
 def frames(seconds: float, start: float = 0.0) -> Iterator[np.ndarray]:
     """Yield a stretch of the scene at `FRAME_RATE`."""
     for number in range(round(seconds * FRAME_RATE)):
-        yield frame_at(start + number / FRAME_RATE)[0]
+        yield image_at(start + number / FRAME_RATE)
 
 
 @cache

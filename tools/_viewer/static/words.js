@@ -41,7 +41,10 @@ export function nameOf({ label, track, identity }) {
 export function describe(event) {
   const zones = event.zones?.length ? ` in ${event.zones.join(", ")}` : "";
   if (event.type === "new") return `appeared${zones}`;
-  if (event.type === "update") return zones ? `is${zones}` : "is in view";
+  if (event.type === "update") {
+    const moves = [...(event.entered ?? []).map((zone) => `entered ${zone}`), ...(event.exited ?? []).map((zone) => `went out of ${zone}`)];
+    return moves.join(", ") || `is${zones || " in view"}`;
+  }
   if (event.type !== "end") return SOURCE_EVENTS[event.type] ?? event.type;
   return `${ENDINGS[event.reason] ?? "was interrupted"}, after ${duration(event.last_seen - event.first_seen)}`;
 }

@@ -10,6 +10,7 @@ from aiohttp import web
 from pydantic import BaseModel, Field, StringConstraints
 
 from keepsight.engine import KeepsightError, Model, View
+from keepsight.engine._teaching.material import Crop
 from keepsight.stream._media.photos import encode_jpeg
 from keepsight.stream._wire.codec import Record
 from keepsight.tools._viewer.teaching.editor import Change, ModelEditor, Progress
@@ -64,7 +65,7 @@ class ModelRoutes:
     async def _show(self, request: web.Request) -> web.Response:
         wanted = _Example.model_validate({**request.query, **request.match_info})
         _, example = await self._find(request.match_info["kind"], wanted)
-        response = web.Response(body=encode_jpeg(thumbnail(example.image, example.box)), content_type="image/jpeg")
+        response = web.Response(body=encode_jpeg(thumbnail(example.picture, example.box)), content_type="image/jpeg")
         response.headers["Cache-Control"] = "private, max-age=3600"  # the address holds the revision
         return response
 
@@ -115,9 +116,10 @@ class ModelRoutes:
         marked = [(self._pictures[view.picture], view.box) for view in wanted.views]
         return wanted.label, [View(image, wanted.label, to_pixels(box, image)) for image, box in marked]
 
-    async def _find(self, kind: str, wanted: _Example) -> tuple[str, View]:
+    async def _find(self, kind: str, wanted: _Example) -> tuple[str, Crop]:
         _, model = await asyncio.to_thread(self._editor.current, wanted.revision)
-        noun, examples = ("view", model.views) if kind == "view" else ("negative example", model.negatives)
+        material = model._material  # `model.views` would copy every picture
+        noun, examples = ("view", material.views) if kind == "view" else ("negative example", material.negatives)
         if wanted.index >= len(examples):
             raise KeepsightError(f"The model has no such {noun}; reload the page")
         return noun, examples[wanted.index]
@@ -133,8 +135,8 @@ def _objects(model: Model) -> list[Record]:
             "label": report.label,
             "strength": float(report.strength),
             "warnings": report.warnings,
-            "views": [index for index, view in enumerate(model.views) if view.label == report.label],
-            "negatives": [index for index, view in enumerate(model.negatives) if view.label == report.label],
+            "views": [index for index, view in enumerate(model._material.views) if view.label == report.label],
+            "negatives": [index for index, view in enumerate(model._material.negatives) if view.label == report.label],
         }
         for report in model.report()
     ]

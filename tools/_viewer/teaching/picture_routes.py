@@ -85,7 +85,8 @@ class PictureRoutes:
         _, model = await asyncio.to_thread(self._editor.current)
         if wanted.source in self._followed:
             raise KeepsightError(f"An object is being followed in {wanted.source} already; wait a few seconds")
-        follower = Follower([Sighting(view.image, view.box) for view in model.views if view.label == wanted.label])
+        known = [crop for crop in model._material.views if crop.label == wanted.label]
+        follower = Follower([Sighting(crop.picture, crop.box) for crop in known])
         self._followed[wanted.source] = None
         try:
             with suppress(TimeoutError):

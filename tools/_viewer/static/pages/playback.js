@@ -5,7 +5,7 @@ import { choice, element, iconButton, setChildren, setText, shortcut } from "../
 import { live } from "../live.js";
 import { offset } from "../words.js";
 
-const SPEEDS = [["0.25", "¼×"], ["0.5", "½×"], ["1", "1×"], ["2", "2×"], ["4", "4×"], ["0", "Fastest"]];
+const SPEEDS = [["0.25", "¼×"], ["0.5", "½×"], ["1", "1×"], ["2", "2×"], ["4", "4×"], ["0", "Max"]];
 const JUMP_SECONDS = 5;
 
 export function playbackBar(source, signal) {

@@ -123,7 +123,7 @@ class ReviewPage {
 const zonesOf = (row) => [...new Set([...Object.keys(row.zone_seconds ?? {}), ...(row.zones ?? [])])];
 
 function visitCard(visit) {
-  const stay = visit.type === "end" ? duration(visit.last_seen - visit.first_seen) : "in view now";
+  const stay = visit.type === "end" ? duration(visit.last_seen - visit.first_seen) : "still there";
   const lines = [title(visit), element("span", {}, `${moment(visit.first_seen)} · ${stay}`)];
   lines.push(element("small", {}, [visit.source, ...zonesOf(visit)].join(" · ")));
   const clip = visit.clip && element("span.pill.clip", {}, "Clip");

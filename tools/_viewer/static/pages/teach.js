@@ -50,7 +50,7 @@ class Workbench {
     const labels = element("datalist", { id: "labels" });
     const header = element("header", {}, element("h2", {}, "Teach"), this.#sources, this.#upload, this.#freeze, this.#files);
     this.#form.append(field("Name", this.#name), labels, this.#teach, this.#follow, this.#cancel);
-    this.node = element("section.panel.workbench", { "aria-label": "Teach" }, header, this.#step, this.#area, this.#strip, this.#form);
+    this.node = element("section.panel.workbench.teaching", { "aria-label": "Teach" }, header, this.#step, this.#area, this.#strip, this.#form);
     this.#files.onchange = () => this.#uploadPhotos([...this.#files.files]);
     this.node.ondragover = (event) => event.preventDefault();
     this.node.ondrop = (event) => (event.preventDefault(), this.#uploadPhotos([...event.dataTransfer.files]));

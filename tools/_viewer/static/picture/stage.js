@@ -78,6 +78,6 @@ export function zoneShape({ points, ignored }, extraClass = "") {
 }
 
 export function zoneName({ name, points, ignored }) {
-  const middle = [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
-  return place(element("span.zone-name", {}, ignored ? "Ignored" : name), middle);
+  const topLeft = points.reduce((best, point) => (point[0] + point[1] < best[0] + best[1] ? point : best));
+  return place(element("span.zone-name", {}, ignored ? "Ignored" : name), topLeft);
 }

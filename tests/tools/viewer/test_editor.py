@@ -1,0 +1,66 @@
+import shutil
+
+import pytest
+
+from keepsight.engine import KeepsightError, Model
+from keepsight.tools._viewer.teaching.editor import Change, ModelEditor
+
+FORGET_ALL = Change("Forgot everything", lambda model, progress: Model.empty(), {"robot": "droid"})
+
+
+@pytest.fixture
+def path(tmp_path, demo_model):
+    return shutil.copy(demo_model, tmp_path / "things.keepsight")
+
+
+@pytest.fixture
+def published():
+    return []
+
+
+@pytest.fixture
+def editor(path, published):
+    return ModelEditor(path, lambda model, renamed: published.append((len(model.labels), renamed)))
+
+
+def test_a_change_is_saved_published_and_can_be_undone_once(editor, path, published):
+    editor.change(FORGET_ALL)
+    assert (Model.load(path).labels, editor.undoable) == ((), "Forgot everything")
+    assert editor.undo() == "Forgot everything"
+    assert len(Model.load(path).labels) == 4
+    assert published == [(0, {"robot": "droid"}), (4, {"droid": "robot"})]
+    with pytest.raises(KeepsightError, match="no change to undo"):
+        editor.undo()
+
+
+def test_a_failed_change_leaves_no_trace(editor, path, published):
+    before = path.read_bytes()
+    with pytest.raises(KeepsightError, match="giraffe"):
+        editor.change(Change("Removed", lambda model, progress: model.remove("giraffe")))
+    assert (path.read_bytes(), published, editor.undoable, editor.progress) == (before, [], None, None)
+
+
+def test_a_model_that_cannot_be_saved_is_not_published(tmp_path, published):
+    (tmp_path / "file").touch()
+    editor = ModelEditor(tmp_path / "file" / "things.keepsight", lambda *change: published.append(change))
+    with pytest.raises(KeepsightError, match=r"things\.keepsight"):
+        editor.change(FORGET_ALL)
+    assert published == []
+
+
+def test_what_another_program_wrote_is_not_undone(editor, path, demo_model):
+    editor.change(FORGET_ALL)
+    Model.load(demo_model).save(path)
+    with pytest.raises(KeepsightError, match="no change to undo"):
+        editor.undo()
+    assert len(editor.current()[1].labels) == 4
+
+
+def test_what_another_program_wrote_during_learning_is_not_overwritten(editor, path):
+    def slow_learning(model, progress):
+        Model.empty().save(path)
+        return model
+
+    with pytest.raises(KeepsightError, match="changed meanwhile"):
+        editor.change(Change("Learned", slow_learning))
+    assert Model.load(path).labels == ()
