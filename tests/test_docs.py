@@ -8,6 +8,7 @@ Python is compiled. TOML and JSON must parse, and links must lead somewhere.
 import fcntl
 import json
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -90,3 +91,27 @@ def test_a_wrong_example_would_be_noticed():
     assert arguments == ["detect", "model", "a b.mp4", "--evry", "5"]
     with pytest.raises(typer.TyperException, match="--evry"):
         parse(arguments)
+
+
+@pytest.mark.parametrize(
+    ("row", "constant"),
+    [
+        ("Pixels in a photo", "engine._limits.MOST_PIXELS"),
+        ("Views in a model", "engine._limits.MOST_VIEWS"),
+        ("Objects in a model", "engine._limits.MOST_OBJECTS"),
+        ("Characters in a label", "engine._limits.LONGEST_LABEL"),
+        ("unpacked", "engine._limits.MOST_MODEL_BYTES"),
+        ("A label or pairs file", "tools._datasets.documents.MOST_LABEL_FILE_BYTES"),
+        ("Rows in a pairs file", "tools._identification.pairs.MOST_ROWS"),
+        ("Photos in a gallery", "engine._identify.gallery.gallery.MOST_PHOTOS"),
+        ("A settings file", "tools._launch.settings._LARGEST_FILE"),
+        ("uploaded", "tools._viewer.teaching.picture_routes.LARGEST_UPLOAD"),
+        ("without pixels", "stream._wire.sockets.LARGEST_NOTE"),
+        ("with them", "stream._wire.sockets.LARGEST_CARGO"),
+    ],
+)
+def test_the_stated_limits_are_those_enforced(row, constant):
+    page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
+    number, unit = re.search(rf"{row}.*\| ([\d,]+) ?(\w*) \|", page).groups()
+    units = {"": 1, "MB": 10**6, "MiB": 2**20, "GiB": 2**30}
+    assert int(number.replace(",", "")) * units[unit] == pkgutil.resolve_name(f"keepsight.{constant}")

@@ -87,10 +87,17 @@ def _complain(message: str) -> None:
     print("keepsight:", " ".join(message.splitlines()), file=sys.stderr)
 
 
+class _LogLines(logging.Handler):
+    """Prints to whatever stderr is now, so that a line goes above a progress bar and not through it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
 def main() -> None:
     """Run the command line, with plain logs on stderr."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name or a label need not suit the locale
-    logging.basicConfig(format="%(levelname)s %(message)s")
+    logging.basicConfig(format="%(levelname)s %(message)s", handlers=[_LogLines()])
     logging.getLogger("keepsight").setLevel(logging.INFO)
     sys.exit(run())

@@ -1,6 +1,7 @@
 """The photos and videos that paths on the command line stand for."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from keepsight.stream._media.listing import is_photo, is_video, list_files
 from keepsight.stream._media.photos import read_photo
 from keepsight.stream._media.video import VideoFile
 
+_URL = re.compile(r"\w\w+:/")
 _KINDS: dict[str, Callable[[Path], bool]] = {
     "photos": is_photo,
     "videos": is_video,
@@ -33,6 +35,8 @@ def gather(paths: Iterable[Path], kind: str = "photos or videos") -> list[Path]:
     files: dict[str, Path] = {}
     for path in paths:
         if not path.exists():
+            if _URL.match(str(path)):  # not repeated, since it may hold a password
+                raise KeepsightError("this command reads files; watch a camera or a URL with `keepsight run`")
             raise KeepsightError(f"{path} does not exist; check the path")
         found = list_files(path, _KINDS[kind], recursive=True) if path.is_dir() else [path]
         if not found:

@@ -27,8 +27,10 @@ def bench(
     Example: keepsight bench things.keepsight video.mp4 --min-size 60
     """
     from .._bench import figures_text, measure
+    from .._inputs import gather
     from .._searching import SearchSettings, load_for_search, threshold
 
     settings = SearchSettings(min_size, max_size, resolution, search)
-    figures = measure(settings.detector(load_for_search(model), threshold(min_score)), video, frames)
+    first = gather([video], "videos")[0]
+    figures = measure(settings.detector(load_for_search(model), threshold(min_score)), first, frames)
     print(json.dumps(figures) if as_json else figures_text(figures))

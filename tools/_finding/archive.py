@@ -55,6 +55,7 @@ class ArchiveSearch:
         self._candidates: list[tuple[Recording, Appearance]] = []
         self._files = self._appearances = self.unreadable = 0
         self._seconds = self._longest_gap = 0.0
+        self._resumed = False
 
     def run(self, files: Sequence[Path], spread: Spread, whole_files: bool, report: Report) -> None:
         """Print the appearances in the order of the files, and then the candidates."""
@@ -66,7 +67,8 @@ class ArchiveSearch:
         sizes = {piece.key: recording.size * piece.share for recording in waiting for piece in recording.pieces}
         pieces = [piece for recording in waiting for piece in recording.pieces if piece.key not in finished]
         total, left = sum(sizes.values()), sum(sizes[piece.key] for piece in pieces)
-        if left < total:
+        self._resumed = left < total
+        if self._resumed:
             _log.info("resuming an interrupted search at %.0f%%", 100 * (1 - left / total))
         rows = Rows(self._folder, self._as_json)
         report("Searching", 1 - left / (total or 1))
@@ -88,11 +90,11 @@ class ArchiveSearch:
 
     def summary(self) -> str:
         spent = time.monotonic() - self._began
+        speed = "" if self._resumed else f" in {spent:.1f} s, {self._seconds / spent:.0f} times real time"
         unreadable = f"; {self.unreadable} unreadable, listed above" if self.unreadable else ""
         return (
             f"{_counted(self._appearances, 'appearance')} in {_counted(self._files, 'file')}{unreadable}. "
-            f"Searched {timedelta(seconds=round(self._seconds))} of video in {spent:.1f} s, "
-            f"{self._seconds / spent:.0f} times real time. "
+            f"Searched {timedelta(seconds=round(self._seconds))} of video{speed}. "
             f"An appearance briefer than {self._longest_gap:.1f} s may be missed; --step sets that."
         )
 

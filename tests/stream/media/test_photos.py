@@ -106,7 +106,7 @@ def test_a_corrupted_photo_is_read_or_refused(kind):
     PHOTO.save(file, kind)
     for _ in range(40):
         content = np.frombuffer(file.getvalue(), np.uint8).copy()
-        content[random.integers(min(len(content), 400), size=8)] = 0
+        content[random.integers(min(len(content), 400), size=8)] = random.integers(256)
         try:
             assert decode_photo(content.tobytes(), "photo").ndim == 3
         except KeepsightError:

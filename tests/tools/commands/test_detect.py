@@ -58,6 +58,7 @@ def test_bad_input_is_one_line(demo_model, video, tmp_path, monkeypatch, command
     assert "missing.mp4" in keepsight(command, demo_model, "missing.mp4").complaint
     assert "junk.mp4 is not a video" in keepsight(command, demo_model, save(tmp_path / "junk.mp4", "junk")).complaint
     assert "cut.keepsight" in keepsight(command, "cut.keepsight", video).complaint
+    assert keepsight(command, demo_model, "rtsp://me:secret@camera/1").complaint.endswith("URL with `keepsight run`")
     assert "missing.keepsight" in keepsight(command, "missing.keepsight", video).complaint
 
 
