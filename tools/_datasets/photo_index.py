@@ -9,26 +9,23 @@ from pathlib import Path, PurePath, PureWindowsPath
 from urllib.parse import unquote
 
 from keepsight.engine import KeepsightError
-from keepsight.stream._media.listing import list_files, list_folders
+from keepsight.stream._media.listing import list_files
 
 PHOTO_FOLDERS = frozenset({"images", "jpegimages", "img", "imgs"})
 _LABEL_FOLDERS = frozenset({"annotations", "labels", "ann"})
 
 
 class PhotoIndex:
-    """The photos of one export: those under `root` and, if that is its labels' folder, those in folders beside it."""
+    """The photos of one export: those under `root` and, if that is its labels' folder, those beside it."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
 
     @cached_property
     def photos(self) -> list[Path]:
-        folders = [self._root]
         here = self._root.absolute()
-        for labels in (here, here.parent):
-            if labels.name.lower() in _LABEL_FOLDERS and not list_files(self._root, recursive=True):
-                folders = [path for path in list_folders(labels.parent) if path != labels]
-        return [path for folder in folders for path in list_files(folder, recursive=True)]
+        export = next((folder.parent for folder in (here, here.parent) if folder.name.lower() in _LABEL_FOLDERS), None)
+        return list_files(self._root, recursive=True) or (list_files(export, recursive=True) if export else [])
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:

@@ -28,6 +28,7 @@ EXPORTS = {
         partial(coco, file="annotations/instances_default.json", images="images/default"),
         [".", "annotations", "annotations/instances_default.json"],
     ),
+    "coco, among its photos": (partial(coco, file="annotations/all.json"), ["annotations/all.json"]),
     "coco, label studio": (partial(coco, file="result.json", images="images", prefix="images\\", first_id=0), ["."]),
     "coco, label studio's own paths": (partial(coco, file="result.json", images="images", prefix=STUDIO_PATH), ["."]),
     "coco, roboflow": (partial(coco, file="train/_annotations.coco.json", images="train"), [".", "train"]),
