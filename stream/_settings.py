@@ -24,6 +24,12 @@ def _beside_the_settings(path: Path, info: ValidationInfo) -> Path:
     return path if path == STANDARD_OUTPUT else Path((info.context or {}).get("folder", ""), path.expanduser())
 
 
+def _within_the_frame(share: float) -> float:
+    if not 0 <= share <= 1:
+        raise ValueError("give corners as shares of the frame, from 0 to 1, not pixels")
+    return share
+
+
 LocalPath = Annotated[Path, AfterValidator(_beside_the_settings)]
 """A path that, in a settings file, starts from that file's folder."""
 
@@ -31,7 +37,8 @@ Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 NotNegative = Annotated[float, Field(ge=0)]
-Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3, max_length=_MOST_CORNERS)]
+_Share = Annotated[float, AfterValidator(_within_the_frame)]
+Polygon = Annotated[tuple[tuple[_Share, _Share], ...], Field(min_length=3, max_length=_MOST_CORNERS)]
 """Corners as shares of the frame's width and height, so that they hold when a camera changes its size."""
 
 

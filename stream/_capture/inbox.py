@@ -42,7 +42,7 @@ class RateCap:
         if clock + _CLOCK_TOLERANCE < self._due:
             return False
         # Keeping to the schedule, unless it is far behind, lets frames jitter without being skipped for it.
-        on_schedule = clock - self._due < self._period
+        on_schedule = clock - self._due < 2 * self._period
         self._due = (self._due if on_schedule else clock) + self._period
         return True
 

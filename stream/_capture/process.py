@@ -114,7 +114,7 @@ class Capture:
             match message := unpack(parts, ToCapture)[0]:
                 case Done():
                     self._lanes[message.source].note_done(message)
-                    self._crew.wants_parts = message.parts
+                    self._show_parts(message.parts)
                 case Snapshot():
                     if found := self._lanes[message.source].history.find(message.frame):
                         self._recorder.snapshot(message.stem, found[1], message.box)
@@ -133,6 +133,12 @@ class Capture:
                     self._reload()
                 case Order(to="drain"):
                     self._drain()
+
+    def _show_parts(self, wanted: bool) -> None:
+        if wanted and not self._crew.wants_parts:
+            for lane in self._lanes.values():
+                lane.search_in_full()  # what is remembered of a still scene has no parts
+        self._crew.wants_parts = wanted
 
     def _reload(self) -> None:
         if not self._crew.load_model():

@@ -24,6 +24,10 @@ def size_of(box: Box) -> float:
     return math.sqrt(box[2] * box[3])
 
 
+def scaled(box: Box, across: float, down: float) -> Box:
+    return box[0] * across, box[1] * down, box[2] * across, box[3] * down
+
+
 class Motion:
     """A constant-velocity filter whose gain rises with the surprise: steady at rest, without lag on the move."""
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from keepsight.engine._detection import Box, Detection, iou, suppress
 
 from .._settings import TrackingSettings
-from .motion import Motion, blend, centre_of, size_of
+from .motion import Motion, blend, centre_of, scaled, size_of
 from .scenery import Scenery
 
 _SUSTAIN = 0.5  # of the threshold
@@ -67,8 +67,7 @@ class Track:
             self.seen_clearly = now
 
     def rescale(self, across: float, down: float) -> None:
-        x, y, width, height = self._motion.box()
-        box = x * across, y * down, width * across, height * down
+        box = scaled(self._motion.box(), across, down)
         self._motion, self._resting_place = Motion(box), centre_of(box)
 
 

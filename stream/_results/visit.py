@@ -1,14 +1,20 @@
 """A confirmed track as the outside sees it: its number, its zones and its events."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 
 from keepsight.engine._detection import Box, Detection, iou
 
 from .._wire.codec import Record
+from .motion import scaled, size_of
 
 _UPDATE_SECONDS = 1.0
 _UNMOVED_OVERLAP = 0.75
+_EDGE = 0.05  # of the object's size
+_SIZE_WORTH = 0.1  # in score, for each doubling
+_CUT_OFF_COST = 0.3
+_BETTER_LOOK = 0.02
 _BOX_DIGITS = 1
 _SCORE_DIGITS = 3
 _TIME_DIGITS = 3
@@ -40,11 +46,11 @@ class Visit:
     zones: list[str] = field(default_factory=list)
     zone_seconds: Counter[str] = field(default_factory=Counter)
     identity: str | None = None
-    snapshot_score: float = -1.0
     told: list[Record] = field(default_factory=list)
     """Its `new` event and its last `update`, as published."""
     _told_box: Box = (0, 0, 0, 0)
     _told_at: float = 0.0
+    _best_look: float = -math.inf
 
     def detection(self) -> Record:
         """Return its entry in a frame record."""
@@ -71,6 +77,19 @@ class Visit:
         self.zone_seconds.update(dict.fromkeys(zones, 0))
         entered, exited = sorted(set(zones) - set(before)), sorted(set(before) - set(zones))
         return {"entered": entered, "exited": exited} if entered or exited else {}
+
+    def looks_better(self, score: float, width: int, height: int) -> bool:
+        """Tell whether it now makes a better snapshot than before: surer, larger, or no longer cut off by an edge."""
+        x, y, across, down = self.box
+        cut_off = min(x, y, width - x - across, height - y - down) < _EDGE * size_of(self.box)
+        look = score + _SIZE_WORTH * math.log2(size_of(self.box)) - _CUT_OFF_COST * cut_off
+        if look <= self._best_look + _BETTER_LOOK:
+            return False
+        self._best_look = look
+        return True
+
+    def rescale(self, across: float, down: float) -> None:
+        self.box, self._told_box = scaled(self.box, across, down), scaled(self._told_box, across, down)
 
     def has_news(self, now: float) -> bool:
         return now - self._told_at >= _UPDATE_SECONDS and iou(self.box, self._told_box) < _UNMOVED_OVERLAP

@@ -21,7 +21,6 @@ from .zones import Ground
 
 _LONGEST_STEP = 1.0  # seconds; a gap in the frames is no proof that an object was absent
 _AGAIN_STEP = 0.1  # seconds that another look at a paused frame counts for
-_BETTER_SNAPSHOT = 0.02  # in score
 _MOST_NEAR_MISSES = 8
 _RATE_SECONDS = 3.0
 _MOST_ARRIVALS = 100
@@ -191,8 +190,8 @@ class Watch:
             return
         self._ground = Ground(self.areas, searched.width, searched.height)
         if self.last:
-            for track in self.tracker.tracks:
-                track.rescale(searched.width / self.last.width, searched.height / self.last.height)
+            for follower in *self.tracker.tracks, *self.visits.values():
+                follower.rescale(searched.width / self.last.width, searched.height / self.last.height)
 
     def _follow(self, track: Track, searched: Searched) -> None:
         box = _inside(track.box(self.tracker.now), searched.width, searched.height)
@@ -208,8 +207,7 @@ class Watch:
         change = visit.move_to(self._ground.zones_of(box, visit.zones))
         if change or visit.has_news(self.tracker.now):
             self._tell("update", visit, change)
-        if self._plan.snapshots and track.detection.score > visit.snapshot_score + _BETTER_SNAPSHOT:
-            visit.snapshot_score = track.detection.score
+        if self._plan.snapshots and visit.looks_better(track.detection.score, searched.width, searched.height):
             stem = track_stem(self.name, visit.number)
             self._news.orders.append(Snapshot(source=self.name, frame=searched.frame, box=box, stem=stem))
 

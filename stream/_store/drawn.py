@@ -27,7 +27,7 @@ def drawn_file(settings: PipelineSettings) -> Path:
 def read_drawn(path: Path) -> Drawn:
     try:
         return Drawn.model_validate_json(path.read_text("utf-8-sig"))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return Drawn()
     except (OSError, UnicodeError, ValidationError):
         raise KeepsightError(f"the zones in {path} cannot be read; delete the file and draw them again") from None

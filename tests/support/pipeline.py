@@ -14,6 +14,7 @@ from pathlib import Path
 import msgpack
 import zmq
 
+from keepsight.stream import subscribe
 from keepsight.stream._client.control import Control
 
 PROGRAM = [sys.executable, "-P", "-c", "from keepsight.tools._cli import main; main()"]
@@ -118,6 +119,21 @@ class Run(Program):
     def events(self, *types):
         return [event for event in read_lines(self._files / "events") if not types or event["type"] in types]
 
+    def story(self, source=None):
+        """Return the records by which two replays are equal."""
+        records = [record for record in self.frames() + self.events() if source in (None, record["source"])]
+        return [{key: value for key, value in record.items() if key not in ("run", "seq")} for record in records]
+
+    def start_slowly(self, workers=1):
+        """Release a replay that waits for a subscriber, in real time, so that a test can act half-way."""
+        self.wait_for(lambda: len(self.status()["workers"]) >= workers)
+        self.control.playback(self.source()["name"], speed=1)
+        with subscribe(self.publish):
+            self.wait_for(lambda: len(self.frames()) >= 5)
+
+    def hurry(self):
+        self.control.playback(self.source()["name"], speed=0)
+
     def status(self):
         """Return the heartbeat that greets a new subscriber."""
         with zmq.Context.instance().socket(zmq.SUB) as listener:
@@ -135,10 +151,9 @@ class Run(Program):
     def control(self):
         """The private request socket, as a service has it. It is found among the results process's own sockets."""
         if self._control is None:
-            links = {
-                os.path.basename(os.path.realpath(fd)) for fd in Path(f"/proc/{self.pids('results')[0]}/fd").iterdir()
-            }
-            rows = [row.split() for row in Path("/proc/net/unix").read_text().splitlines()]
+            results = Path(f"/proc/{self.pids('results')[0]}")
+            links = {os.path.basename(os.path.realpath(fd)) for fd in (results / "fd").iterdir()}
+            rows = [row.split() for row in (results / "net/unix").read_text().splitlines()]
             path = next(row[-1] for row in rows if f"socket:[{row[6]}]" in links and row[-1].endswith("/requests"))
             self._control = Control(f"ipc://{path}")
         return self._control

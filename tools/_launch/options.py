@@ -36,6 +36,8 @@ Viewer = Annotated[str | None, _option("HOST:PORT", "Where the web page is serve
 NoViewer = Annotated[bool, typer.Option("--no-viewer", help="Open no HTTP port.")]
 Seconds = Annotated[float | None, _option("N", "Stop this long after the first frame.")]
 Data = Annotated[Path | None, _option("DIR", "Store events and snapshots in this folder.")]
+Clips = Annotated[bool, typer.Option("--clips", help="Also store a video clip of each visit.")]
+Video = Annotated[Path | None, _option("FILE.mp4", "Write the video with boxes on it.")]
 Insecure = Annotated[bool, typer.Option("--insecure", help="Allow addresses beyond loopback without keys.")]
 Keys = Annotated[Path | None, _option("DIR", "Encrypt, and admit only the peers of this `keepsight keys` folder.")]
 

@@ -87,7 +87,8 @@ def _merged(written: Table, given: Mapping[str, Any]) -> Table:
     merged = dict(written)
     for key, value in given.items():
         both_tables = isinstance(value, dict) and isinstance(written.get(key), dict)
-        merged[key] = _merged(written[key], value) if both_tables else value
+        if value != {} or key not in written:
+            merged[key] = _merged(written[key], value) if both_tables else value
     return merged
 
 

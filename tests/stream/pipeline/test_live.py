@@ -1,0 +1,110 @@
+"""Live sources through real processes: dropping, stopping, and surviving crashes."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from keepsight.stream import subscribe
+from support import footage, rtsp
+from support.cli import keepsight
+from support.hands import FakeWorker
+from support.pipeline import Program, Run, free_port, is_alive, wait_until
+
+LIVE = "--realtime", "--loop"
+
+
+def test_a_slow_worker_gets_the_newest_frame_and_the_rest_are_counted(tmp_path, demo_model, still):
+    listen = f"tcp://127.0.0.1:{free_port()}"
+    with Run(tmp_path, demo_model, still, *LIVE, "--full-search", "--workers", 0, "--listen", listen) as run:
+        with FakeWorker(listen) as worker:
+            for _ in range(4):
+                job, dropped = worker.next_job(), run.source()["dropped"]
+                run.wait_for(lambda before=dropped: run.source()["dropped"] >= before + 3)
+                worker.answer(job)
+            worker.answer(worker.next_job())
+            asked = time.time()
+            run.wait_for(lambda: run.frames() and run.frames()[-1]["time"] > asked - 0.5)
+        assert run.stop(signal.SIGTERM) == 0
+    numbers = [record["frame"] for record in run.frames()]
+    assert numbers == sorted(set(numbers)) and numbers[-1] >= len(numbers) + 12
+
+
+def test_a_still_scene_is_hardly_searched_and_ctrl_c_ends_its_track(tmp_path, demo_model, still):
+    with Run(tmp_path, demo_model, still, *LIVE) as run:
+        run.wait_for(lambda: len(run.frames()) >= 70)
+        (worker,), everyone = run.status()["workers"], run.pids()
+        assert 2 <= worker["frames"] <= 20, "only the first looks and a full search every two seconds"
+        with subscribe(run.publish, timeout=30) as late:
+            assert dict(next(late)) == run.events("new")[0]
+            assert run.stop(signal.SIGINT) == 0
+            assert next(late).reason == "stopped"
+    assert all(len(record["detections"]) == 1 for record in run.frames()[10:])
+    assert [event["type"] for event in run.events()] == ["online", "new", "end"]
+    assert not any(map(is_alive, everyone))
+
+
+def test_detection_resumes_after_each_crash_and_no_event_is_lost(tmp_path, demo_model, still):
+    data = tmp_path / "data"
+    run = Run(tmp_path, demo_model, still, *LIVE, "--data", data)
+    with run, Program(tmp_path, "subscribe", run.publish, "--since", 0) as subscriber:
+        run.wait_for(lambda: run.events("new"))
+        assert "another pipeline is using" in keepsight("run", demo_model, still, "--data", data, "--no-viewer").err
+        for role in "capture", "results":
+            os.kill(run.pids(role)[0], signal.SIGKILL)
+            killed = time.time()
+            run.wait_for(lambda at=killed: (last := run.frames()[-1])["time"] > at + 0.5 and last["detections"])
+        everyone = run.pids()
+        os.kill(everyone[0], signal.SIGSTOP)
+        run.process.kill()
+        wait_until(lambda: not any(map(is_alive, everyone)), 10)
+        with Run(tmp_path, demo_model, still, *LIVE, "--data", data, "--publish", run.publish) as second:
+            second.wait_for(lambda: second.events("new"))
+            stored = keepsight("events", "--data", data).records
+            subscriber.wait_for(lambda: len(subscriber.output()) >= len(stored))
+            assert subscriber.output() == stored == run.events() + second.events()
+    numbers = [record["frame"] for record in run.frames()]
+    assert numbers == sorted(set(numbers))
+    assert [event["seq"] for event in stored] == list(range(1, len(stored) + 1))
+    assert [event["track"] for event in stored if event["type"] == "new"] == [1, 2, 3]
+    assert [event["reason"] for event in stored if event["type"] == "end"] == ["interrupted"] * 2
+    assert len({event["run"] for event in stored}) == 3
+
+
+@pytest.mark.skipif(not rtsp.AVAILABLE, reason="needs mediamtx and ffmpeg on the PATH")
+def test_a_camera_may_be_down_stall_and_return_at_another_size(tmp_path, demo_model, still):
+    password = "p@ss#w+rd"
+    with rtsp.RtspCamera(tmp_path, password) as camera:
+        (tmp_path / "settings.toml").write_text(f"""
+            [sources.door]
+            url = "{camera.url}"
+            password = "${{DOOR_PASSWORD}}"
+            timeout = 2
+            zones.shelf = [[0.6, 0.5], [1, 0.5], [1, 1], [0.6, 1]]
+        """)
+        arguments = demo_model, still, *LIVE, "--config", tmp_path / "settings.toml", "--data", tmp_path / "data"
+        with Run(tmp_path, *arguments, env=os.environ | {"DOOR_PASSWORD": password}) as run:
+
+            def told():
+                return [event["type"] for event in run.events() if event["source"] == "door"]
+
+            run.wait_for(lambda: told() == ["offline"])
+            camera.start(still)
+            run.wait_for(lambda: told() == ["offline", "online", "new"])
+            camera.feeder.send_signal(signal.SIGSTOP)
+            run.wait_for(lambda: told()[3:] == ["offline"])
+            others = run.source("still.mp4")["frames"]
+            camera.stop()
+            camera.start(footage.still(tmp_path / "larger.mp4", (480, 360)))
+            run.wait_for(lambda: run.source("door")["width"] == 480)
+            (track,) = [track for track in run.control.tracks() if track["source"] == "door"]
+            assert track["zones"] == ["shelf"] and track["box"][0] > 280
+            assert run.source("still.mp4")["frames"] > others
+            arguments = subprocess.check_output(["cat", *(f"/proc/{pid}/cmdline" for pid in run.pids())])
+            said = [arguments, repr(run.status()).encode()]
+            assert run.stop() == 0
+    assert told() == ["offline", "online", "new", "offline", "online", "end"]
+    said += [run.log.encode(), *(path.read_bytes() for path in (tmp_path / "data").rglob("*") if path.is_file())]
+    assert not any(b"w+rd" in text or b"w%2Brd" in text for text in said)
