@@ -23,6 +23,7 @@ class Partition(NamedTuple):
     members: np.ndarray
     pairs: np.ndarray
     weights: np.ndarray
+    grown: Sequence["Node"]  # the tree so far
 
 
 class Node(NamedTuple, Generic[Discriminator]):
@@ -58,7 +59,7 @@ def grow_tree(
         if depth == len(breadths) or len(members) < fewest or not len(local):
             return
         for _ in range(breadths[depth]):
-            partition = Partition(members, local, expit(-margins[which]))
+            partition = Partition(members, local, expit(-margins[which]), nodes)
             judged = [(*_judge(partition, branches), candidate, branches) for candidate, branches in propose(partition)]
             if not judged:
                 return
