@@ -21,7 +21,6 @@ from support.pipeline import Program, Run, free_port, wait_until
 ADDRESS = "127.0.0.1:6379"
 QUIET = os.environ | {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(),
 }
