@@ -1,0 +1,1 @@
+"""What the `identify` commands read, and how their results are measured."""
