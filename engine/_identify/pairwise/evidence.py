@@ -14,7 +14,7 @@ _GAMMA_PENALTY = 1e-3
 _LOGISTIC_PENALTY = 1e-4
 _SLIGHTEST_DEVIANCE = 1e-4
 _SPAN = 4.0  # standard deviations of log d that the entropies are summed over
-_STEPS = 24  # values of d at which they are summed
+_STEPS = 16  # values of d at which they are summed
 
 
 class Gammas(NamedTuple):
@@ -28,7 +28,7 @@ class Gammas(NamedTuple):
 
     def at(self, hyper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the means and the shapes, each (patches, 2, CUES)."""
-        means, shapes = (np.einsum("ph,kch->pkc", hyper, weights) for weights in self)
+        means, shapes = ((hyper @ weights.reshape(2 * CUES, -1).T).reshape(-1, 2, CUES) for weights in self)
         return np.exp(np.clip(means, *np.log(_MEANS))), np.exp(np.clip(shapes, *np.log(_SHAPES)))
 
     def log_ratios(self, distances: np.ndarray, hyper: np.ndarray) -> np.ndarray:

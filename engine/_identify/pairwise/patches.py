@@ -72,11 +72,15 @@ _STILL_NEW = 1 - _REDUNDANCY * (COVERAGE @ COVERAGE.T) * np.outer(_SIDES, _SIDES
 
 def rank_patches(information: np.ndarray, count: int) -> np.ndarray:
     """Return the indexes of the `count` most informative patches. One that overlaps a better one has less to add."""
-    left = np.maximum(information, 0)
-    best = np.empty(count, int)
+    return _rank(np.maximum(information, 0), _STILL_NEW, min(count, len(PATCHES)))
+
+
+@kernel
+def _rank(left: np.ndarray, still_new: np.ndarray, count: int) -> np.ndarray:
+    best = np.empty(count, np.int64)
     for rank in range(count):
         best[rank] = chosen = left.argmax()
-        left *= _STILL_NEW[chosen]
+        left *= still_new[chosen]
         left[chosen] = -np.inf
     return best
 
