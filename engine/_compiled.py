@@ -12,7 +12,7 @@ import numpy as np
 from ._archive import Arrays, damaged, pack, unpack
 from ._errors import KeepsightError
 from ._search import layout
-from ._search.layout import Palette, Parts, Poses, Templates, Tree, Views
+from ._search.layout import Palette, Parts, Poses, Templates, Tree, Views, Wholes
 
 RECIPE = 1
 """Rises whenever the features or these arrays change meaning. A model stored under another is compiled again."""
@@ -43,6 +43,8 @@ _FORMS: dict[type, dict[str, _Form]] = {
         "labels": _Form(np.int32, ("poses",), 0, "labels"),
         "frames": _Form(np.float32, ("poses", 2, 2)),
         "extents": _Form(np.float32, ("poses", 2), 1),
+        "small": _Form(np.bool_, ("poses",)),
+        "lattices": _Form(np.int32, ("poses", 5), -_FAR, 2**31),
         "offsets": _Form(np.int32, ("parts", 2)),
         "prototypes": _Form(np.uint8, ("parts", layout.WINDOW_BYTES)),
     },
@@ -51,13 +53,17 @@ _FORMS: dict[type, dict[str, _Form]] = {
         "prototypes": _Form(np.uint8, ("nodes", 4, layout.BRANCHES, layout.BINS)),
         "beside": _Form(np.int32, ("nodes",), -1, "nodes"),
         "below": _Form(np.int32, ("nodes", layout.BRANCHES), -1, "nodes"),
-        "lists": _Form(np.int32, ("nodes", layout.BRANCHES, layout.LISTED), 0, "parts"),
-        "counts": _Form(np.uint8, ("nodes", layout.BRANCHES), 0, layout.LISTED + 1),
+        "lists": _Form(np.int32, (2, "nodes", layout.BRANCHES, layout.LISTED), 0, "parts"),
+        "counts": _Form(np.uint8, (2, "nodes", layout.BRANCHES), 0, layout.LISTED + 1),
     },
     Parts: {
         "weights": _Form(np.float32, ("parts", layout.SPACES), 0),
         "directions": _Form(np.int8, ("parts", layout.WINDOW_BYTES)),
         "lines": _Form(np.float32, ("parts", 2)),
+    },
+    Wholes: {
+        "directions": _Form(np.int8, ("cells", layout.CELL_BYTES)),
+        "lines": _Form(np.float32, ("poses", 2)),
     },
     Templates: {
         "directions": _Form(np.int8, ("views", 1 + layout.MOVES, layout.DESCRIPTOR_BYTES)),
@@ -113,7 +119,9 @@ class Compiled:
             counts["nodes"] = arrays[f"{name}.tree.spaces"].size
             return Palette(*(group(kind, f"{name}.{field}") for field, kind in Palette.__annotations__.items()))
 
-        return cls(tuple(labels), Fitted(group(Views, "views"), group(Poses, "poses"), *map(palette, _PALETTES)))
+        posed = group(Poses, "poses")
+        counts["cells"] = _lattice_cells(posed.lattices)
+        return cls(tuple(labels), Fitted(group(Views, "views"), posed, *map(palette, _PALETTES)))
 
     def to_bytes(self) -> bytes:
         """Return the form in which a model travels to a worker."""
@@ -133,6 +141,16 @@ class Compiled:
     def digest(self) -> str:
         """Names these arrays: equal models have equal digests."""
         return hashlib.sha256(self.to_bytes()).hexdigest()
+
+
+def _lattice_cells(lattices: np.ndarray) -> int:
+    """Return how many cells the lattices hold, provided that they follow one another without a gap."""
+    starts, corners, sides = np.split(lattices.astype(np.int64), [1, 3], axis=1)
+    sizes = sides.prod(axis=1)
+    in_range = sides.min() >= 1 and sides.max() <= layout.LONGEST_LATTICE and corners.max() < _FAR
+    if not in_range or not np.array_equal(starts[:, 0], np.cumsum(sizes) - sizes):
+        raise ValueError("the lattices do not tile their array")
+    return int(sizes.sum())
 
 
 def _checked(array: np.ndarray, form: _Form, counts: Mapping[str, int]) -> np.ndarray:

@@ -6,11 +6,14 @@ A hypothesis is a row of (pose, level, row, column), the last two being the bloc
 import numpy as np
 
 from .._kernel import bare_kernel, inlined
-from .layout import BLOCK, LISTED, PARTS, Effort, Levels, Parts, Poses, Tree
+from .._byte_lanes import products
+from .._lanes import load, total
+from .layout import BLOCK, CELL_BYTES, LISTED, PARTS, Effort, Levels, Palette, Parts, Poses, Wholes
 from .windows import MOST_VISITS, distance, part_score, short_list, window_at
 
 NOTHING = np.float32(-1e9)
 _SAME_PLACE = 0.4  # IoU of two hypotheses of one label that reconsidering would lead to the same poses
+_ALIKE = 1.45  # ratio of widths, and of heights, within which a pose is tried at a place
 _NUDGED = 6  # best poses at a place that are also tried a block to each side
 
 
@@ -49,12 +52,27 @@ def _verify(
     return summed / np.float32(best)
 
 
+@inlined
+def whole_score(cells: Levels, poses: Poses, wholes: Wholes, guess: tuple[int, int, int, int]) -> np.float32:
+    """How far all the cells under a hypothesis lie from clutter towards its pose. The picture's border is repeated."""
+    pose, level = np.uintp(guess[0]), np.uintp(guess[1])
+    start, rows, columns = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2]
+    at, top, left = poses.lattices[pose, 0] * CELL_BYTES, guess[2] + poses.lattices[pose, 1], guess[3] + poses.lattices[pose, 2]
+    sums = products(load(cells.data, 0, 64), load(wholes.directions, 0, 64)) * 0
+    for down in range(poses.lattices[pose, 3]):
+        row = start + min(max(top + 2 * down, 0), rows - 1) * columns * CELL_BYTES
+        for across in range(poses.lattices[pose, 4]):
+            cell = row + min(max(left + 2 * across, 0), columns - 1) * CELL_BYTES
+            sums += products(load(cells.data, cell, 64), load(wholes.directions, at, 64))
+            at += CELL_BYTES
+    return np.float32(total(sums)) * wholes.lines[pose, 0] + wholes.lines[pose, 1]
+
+
 @bare_kernel
 def propose(
     cells: Levels,
     poses: Poses,
-    tree: Tree,
-    parts: Parts,
+    palette: Palette,
     effort: Effort,
     scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
     guesses: np.ndarray,
@@ -62,18 +80,19 @@ def propose(
 ) -> int:
     """Search every second window of every level, as on a chessboard. Fill `guesses` and `scores`; return how many."""
     queue, candidates, distances = scratch
-    spare, found = scores[-PARTS:], 0
+    tree, parts, spare, found = palette.tree, palette.parts, scores[-PARTS:], 0
     for level in range(len(cells.table)):
         start, rows, columns = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2]
         for row in range(rows - 2):
             for column in range((row + cells.table[level, 3] + cells.table[level, 4]) % 2, columns - 2, 2):
                 window = window_at(start, columns, row, column)
                 if effort.exact:
-                    count = len(poses.prototypes)
-                    for part in range(count):
-                        candidates[part] = part
+                    count = 0
+                    for part in range(len(poses.prototypes)):
+                        candidates[count] = part
+                        count += level == 0 or not poses.small[part // PARTS]
                 else:
-                    count = short_list(cells.data, window, tree, effort.listed, queue, candidates)
+                    count = short_list(cells.data, window, tree, min(level, 1), effort.listed, queue, candidates)
                 for number in range(count):
                     part = candidates[np.uintp(number)]
                     distances[np.uintp(number)] = distance(cells.data, window, poses.prototypes, parts.weights, part)
@@ -84,9 +103,11 @@ def propose(
                     if score < effort.gate:
                         continue
                     guess = part // PARTS, level, row - poses.offsets[part, 0], column - poses.offsets[part, 1]
-                    scores[found] = (
-                        _verify(cells, poses, parts, guess, effort.verifying, spare) if effort.verifying else score
-                    )
+                    if effort.verifying:
+                        if _verify(cells, poses, parts, guess, effort.verifying, spare) < effort.verified:
+                            continue
+                        score = whole_score(cells, poses, palette.wholes, guess)
+                    scores[found] = score + effort.size_prior * level
                     _put(guesses, found, guess)
                     found += 1
     return found
@@ -126,18 +147,24 @@ def _overlap(cells: Levels, poses: Poses, first: np.ndarray, second: np.ndarray)
 
 
 @bare_kernel
-def distinct_places(cells: Levels, poses: Poses, ranked: np.ndarray, kept: np.ndarray) -> int:
-    """Fill `kept` with the numbers of the first hypotheses that no earlier one of their label overlaps."""
+def distinct_places(cells: Levels, poses: Poses, ranked: np.ndarray, kept: np.ndarray, ranks: np.ndarray) -> int:
+    """Fill `kept` with the numbers of the first hypotheses that no earlier one of their label overlaps.
+
+    `ranks` receives how many of its label were kept before each.
+    """
     count = 0
     for number in range(len(ranked)):
-        fresh = count < len(kept)
+        if count == len(kept):
+            break
+        fresh, rank = True, 0
         for earlier in kept[:count]:
-            if not fresh:
-                break
             if poses.labels[ranked[earlier, 0]] == poses.labels[ranked[number, 0]]:
-                fresh = _overlap(cells, poses, ranked[earlier], ranked[number]) < _SAME_PLACE
+                rank += 1
+                if _overlap(cells, poses, ranked[earlier], ranked[number]) >= _SAME_PLACE:
+                    fresh = False
+                    break
         if fresh:
-            kept[count] = number
+            kept[count], ranks[count] = number, rank
             count += 1
     return count
 
@@ -155,22 +182,24 @@ def _rank(guesses: np.ndarray, scores: np.ndarray, guess: tuple[int, int, int, i
         _put(guesses, at, guess)
 
 
+@inlined
+def _alike(cells: Levels, poses: Poses, place: np.ndarray, pose: int, level: int) -> bool:
+    """Whether the pose, on that level, has about the place's width and height."""
+    zoom = cells.scales[place[1], 0] / cells.scales[level, 0]
+    across, down = zoom * poses.extents[pose, 0] / poses.extents[place[0], 0], zoom * poses.extents[pose, 1] / poses.extents[place[0], 1]
+    return max(across, down) < _ALIKE and min(across, down) * _ALIKE > 1 and (level == 0 or not poses.small[pose])
+
+
 @bare_kernel
 def reconsider(
-    cells: Levels,
-    poses: Poses,
-    parts: Parts,
-    effort: Effort,
-    places: np.ndarray,
-    guesses: np.ndarray,
-    scores: np.ndarray,
+    cells: Levels, poses: Poses, wholes: Wholes, size_prior: float, places: np.ndarray, guesses: np.ndarray, scores: np.ndarray
 ) -> None:
     """Try every pose of each place's label there and on the levels beside. This mends what the tree overlooked.
 
-    `guesses` (places, n, 4) and `scores` (places, n + PARTS) receive the best n, each at its best position nearby.
+    `guesses` (places, n, 4) and `scores` (places, n) receive the best n, each at its best position nearby.
     """
     for number in range(len(places)):
-        place, best, spare = places[number], scores[number, :-PARTS], scores[number, -PARTS:]
+        place, best = places[number], scores[number]
         x, y = _centre(cells, place)
         best[:] = NOTHING
         label, first, last = poses.labels[place[0]], place[0], place[0]
@@ -182,8 +211,9 @@ def reconsider(
             row = int(y * cells.scales[level, 1] / BLOCK) - cells.table[level, 3]
             column = int(x * cells.scales[level, 0] / BLOCK) - cells.table[level, 4]
             for pose in range(first, last + 1):
-                guess = pose, level, row, column
-                _rank(guesses[number], best, guess, _verify(cells, poses, parts, guess, effort.verifying, spare))
+                if _alike(cells, poses, place, pose, level):
+                    guess = pose, level, row, column
+                    _rank(guesses[number], best, guess, whole_score(cells, poses, wholes, guess) + size_prior * level)
         for rank in range(len(best)):
             if best[rank] == NOTHING:
                 break
@@ -192,20 +222,20 @@ def reconsider(
             for down in range(-1, 2):
                 for across in range(-1, 2):
                     guess = pose, level, row + down, column + across
-                    score = _verify(cells, poses, parts, guess, effort.verifying, spare)
+                    score = whole_score(cells, poses, wholes, guess) + size_prior * level
                     if score > best[rank]:
                         best[rank] = score
                         _put(guesses[number], rank, guess)
 
 
 def best_poses(
-    cells: Levels, poses: Poses, parts: Parts, effort: Effort, places: np.ndarray
+    cells: Levels, poses: Poses, wholes: Wholes, effort: Effort, places: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the best few hypotheses at each place, each once, and their scores."""
     guesses = np.zeros((len(places), _NUDGED, 4), np.int64)
-    scores = np.zeros((len(places), _NUDGED + PARTS), np.float32)
-    reconsider(cells, poses, parts, effort, places, guesses, scores)
-    best = np.arange(len(places))[:, None], np.argsort(-scores[:, :_NUDGED], axis=1, kind="stable")[:, : effort.poses]
+    scores = np.zeros((len(places), _NUDGED), np.float32)
+    reconsider(cells, poses, wholes, effort.size_prior, places, guesses, scores)
+    best = np.arange(len(places))[:, None], np.argsort(-scores, axis=1, kind="stable")[:, : effort.poses]
     unique = dict(zip(map(tuple, guesses[best].reshape(-1, 4).tolist()), scores[best].ravel().tolist(), strict=True))
     kept = [guess for guess, score in unique.items() if score > NOTHING]
     return np.array(kept, np.int64).reshape(-1, 4), np.array([unique[guess] for guess in kept], np.float32)

@@ -19,6 +19,7 @@ FEATURE_TYPES = {"shape": (0, 1, 2, 3), "colour": (4, 5), "texture": (6, 7)}
 LARGEST_BYTE = 127  # of any feature, so that a product with a signed byte cannot saturate
 
 PARTS = 6  # of each pose
+LONGEST_LATTICE = 12  # cells along a side of a whole pose
 BRANCHES = 8  # of each discriminator
 LISTED = 8  # parts that a leaf can list
 
@@ -53,24 +54,33 @@ class Views(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """An alternating tree of nearest-prototype discriminators. Links point forwards; -1 means none."""
+    """An alternating tree of nearest-prototype discriminators. Links point forwards; -1 means none.
+
+    Each leaf has two lists: one for the pyramid's first level, where the small poses are searched too, and one for
+    the other levels.
+    """
 
     spaces: np.ndarray  # (nodes,) the feature space in which each compares
     prototypes: np.ndarray  # (nodes, 4 cells, BRANCHES, BINS)
     beside: np.ndarray  # (nodes,) the next discriminator of the same partition
     below: np.ndarray  # (nodes, BRANCHES) the first discriminator of each branch
-    lists: np.ndarray  # (nodes, BRANCHES, LISTED) the parts that a leaf suggests, likeliest first
-    counts: np.ndarray  # (nodes, BRANCHES) how many those are
+    lists: np.ndarray  # (2, nodes, BRANCHES, LISTED) the parts that a leaf suggests, likeliest first
+    counts: np.ndarray  # (2, nodes, BRANCHES) how many those are
 
 
 class Poses(NamedTuple):
-    """A pose is a view at one angle and size. Part p belongs to pose p // PARTS. Poses are sorted by label."""
+    """A pose is a view at one angle and size. Part p belongs to pose p // PARTS. Poses are sorted by label.
+
+    Places on a pose are counted in blocks, from the block before its centre.
+    """
 
     views: np.ndarray  # (poses,)
     labels: np.ndarray  # (poses,)
     frames: np.ndarray  # (poses, 2, 2) from the view's unit square to samples
     extents: np.ndarray  # (poses, 2) width and height, in samples
-    offsets: np.ndarray  # (parts, 2) row and column of the part's window, from the block before the centre
+    small: np.ndarray  # (poses,) searched only on the first level, since a finer level serves the others better
+    lattices: np.ndarray  # (poses, 5) first cell in `Wholes`; top and left; rows and columns of cells that cover it
+    offsets: np.ndarray  # (parts, 2) row and column of the part's window
     prototypes: np.ndarray  # (parts, WINDOW_BYTES)
 
 
@@ -80,6 +90,13 @@ class Parts(NamedTuple):
     weights: np.ndarray  # (parts, SPACES) of the continuous distance, scaled so that near clutter lies at 1
     directions: np.ndarray  # (parts, WINDOW_BYTES) the direction that best tells the part from clutter
     lines: np.ndarray  # (parts, 2) gain and offset from the product with it to a score, 0 for average clutter
+
+
+class Wholes(NamedTuple):
+    """As `Parts`, for all the cells of each pose at once."""
+
+    directions: np.ndarray  # (cells, CELL_BYTES) pose by pose and row by row
+    lines: np.ndarray  # (poses, 2)
 
 
 class Templates(NamedTuple):
@@ -95,6 +112,7 @@ class Palette(NamedTuple):
 
     tree: Tree
     parts: Parts
+    wholes: Wholes
     templates: Templates
 
 
@@ -113,7 +131,10 @@ class Effort(NamedTuple):
     listed: int = 3  # parts taken from each leaf; the thesis's K_d is this times the tree's paths
     nearest: int = 1  # parts that propose a view at each window, K_c; none takes the tree's word for it
     verifying: int = 4  # best parts that score a view; fewer tolerates more occlusion, and more clutter
-    gate: float = 0.2  # score that a part needs to propose its view
-    places: int = 24  # that are reconsidered under every pose of their label
+    gate: float = 0.35  # score that a part needs to propose its view
+    verified: float = 0.3  # score that the view's parts need for its whole to be scored
+    size_prior: float = 0.04  # added to a score for each level up, where there are fewer windows to match by chance
+    crowding: float = 0.01  # taken off a place's score for each better place of its label
+    places: int = 40  # that are reconsidered under every pose of their label
     poses: int = 2  # that get a second look at each place
     steps: int = 4  # in which the second look may move a box

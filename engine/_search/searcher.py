@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .hypotheses import best_poses, distinct_places, propose, search_scratch
-from .layout import DESCRIPTOR_BYTES, PARTS, Effort, Levels, Parts, Poses, Templates, Tree
+from .layout import DESCRIPTOR_BYTES, PARTS, Effort, Levels, Palette, Poses, Templates, Wholes
 from .patches import patch_space
 from .second_look import align
 
+_CONSIDERED = 5  # distinct places that compete for each one wanted
 _RANKED = 40  # hypotheses that are sorted for each place wanted
 
 
@@ -29,22 +30,24 @@ class Searcher:
         self._guesses, self._scores = np.zeros((0, 4), np.int64), np.zeros(PARTS, np.float32)
         self._patch = patch_space()
 
-    def propose(self, cells: Levels, tree: Tree, parts: Parts) -> tuple[np.ndarray, np.ndarray]:
+    def propose(self, cells: Levels, palette: Palette) -> tuple[np.ndarray, np.ndarray]:
         """Return the best hypothesis at each of the most promising places, and their scores."""
         most = int((cells.table[:, 1] * (cells.table[:, 2] // 2 + 1)).sum()) * max(self._effort.nearest, 1)
         if most > len(self._guesses):
             self._guesses, self._scores = np.zeros((most, 4), np.int64), np.zeros(most + PARTS, np.float32)
-        found = propose(cells, self._poses, tree, parts, self._effort, self._scratch, self._guesses, self._scores)
+        found = propose(cells, self._poses, palette, self._effort, self._scratch, self._guesses, self._scores)
         scores, wanted = self._scores[:found], _RANKED * self._effort.places
         best = np.flatnonzero(scores >= np.partition(scores, -wanted)[-wanted]) if found > wanted else np.arange(found)
         best = best[np.argsort(-scores[best], kind="stable")]
-        kept = np.zeros(self._effort.places, np.int64)
-        best = best[kept[: distinct_places(cells, self._poses, self._guesses[best], kept)]]
+        kept, ranks = np.zeros((2, _CONSIDERED * self._effort.places), np.int64)
+        count = distinct_places(cells, self._poses, self._guesses[best], kept, ranks)
+        best = best[kept[:count]]
+        best = best[np.argsort(self._effort.crowding * ranks[:count] - scores[best], kind="stable")[: self._effort.places]]
         return self._guesses[best], scores[best]
 
-    def reconsider(self, cells: Levels, parts: Parts, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def reconsider(self, cells: Levels, wholes: Wholes, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the best few hypotheses at each place, and their scores."""
-        return best_poses(cells, self._poses, parts, self._effort, places)
+        return best_poses(cells, self._poses, wholes, self._effort, places)
 
     def look(self, pictures: Levels, templates: Templates, views: np.ndarray, frames: np.ndarray) -> Looks:
         """Align each frame with its view."""

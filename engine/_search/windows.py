@@ -39,7 +39,7 @@ def nearest_prototype(cells: np.ndarray, window: Window, space: int, prototypes:
 
 
 @inlined
-def short_list(cells: np.ndarray, window: Window, tree: Tree, listed: int, queue: np.ndarray, found: np.ndarray) -> int:
+def short_list(cells: np.ndarray, window: Window, tree: Tree, which: int, listed: int, queue: np.ndarray, found: np.ndarray) -> int:
     """Put in `found` the parts that the leaves which the window reaches suggest, and return how many.
 
     The paths are walked abreast and without jumps, so that the CPU overlaps their waits for memory.
@@ -54,8 +54,8 @@ def short_list(cells: np.ndarray, window: Window, tree: Tree, listed: int, queue
         below = tree.below[np.uintp(node), np.uintp(branch)]
         queue[np.uintp(waiting)] = below
         waiting += below >= 0
-        store(found, count, load(tree.lists, (node * BRANCHES + branch) * LISTED, 8))
-        count += min(tree.counts[np.uintp(node), np.uintp(branch)], listed)
+        store(found, count, load(tree.lists, ((which * len(tree.spaces) + node) * BRANCHES + branch) * LISTED, 8))
+        count += min(tree.counts[np.uintp(which), np.uintp(node), np.uintp(branch)], listed)
     return count
 
 

@@ -7,26 +7,27 @@ import cv2
 import numpy as np
 
 from .._detection import Box
-from .material import Clutter
+from .material import Clutter, Crop
 
 BACKDROP = 128  # samples along a backdrop's side
 
 _SYNTHETIC_SIZE = (240, 320)
+_COLLAGE_SIZE = (480, 360)
 _LEAVES = 260  # shapes in a synthetic picture, at most
 _BACKDROPS = 192
 
 
 class Scene(NamedTuple):
-    """A clutter picture. Its holes, where the objects were, are painted over."""
+    """A clutter picture. `objects` are the label's number and the box of each view that was pasted on it."""
 
     picture: np.ndarray
-    holes: tuple[Box, ...]
     real: bool
+    objects: tuple[tuple[int, Box], ...] = ()
 
 
 def clutter_scenes(clutter: Sequence[Clutter], synthetic: int, random: np.random.Generator) -> list[Scene]:
-    """Return the stored pictures, then this many synthetic ones."""
-    made = [Scene(synthesise(random), (), real=False) for _ in range(synthetic)]
+    """Return the stored pictures, with their holes painted over, then this many synthetic ones."""
+    made = [Scene(synthesise(random), real=False) for _ in range(synthetic)]
     real = []
     for jpeg, holes in clutter:
         picture = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
@@ -34,8 +35,27 @@ def clutter_scenes(clutter: Sequence[Clutter], synthetic: int, random: np.random
         for x, y, width, height in holes:
             hole = np.s_[max(int(y), 0) : max(int(y + height + 1), 0), max(int(x), 0) : max(int(x + width + 1), 0)]
             picture[hole] = filler[hole]
-        real.append(Scene(picture, holes, real=True))
+        real.append(Scene(picture, real=True))
     return real + made
+
+
+def collage(scene: Scene, crops: Sequence[Crop], labels: np.ndarray, rotation: float, random: np.random.Generator) -> Scene:
+    """Paste views side by side on a scene. Each object is clutter to the others, and so are its own details."""
+    picture, objects = cv2.resize(scene.picture, _COLLAGE_SIZE), []
+    across = int(random.integers(2, 5))
+    side = _COLLAGE_SIZE[0] / across
+    for row, column in np.ndindex(round(_COLLAGE_SIZE[1] / side), across):
+        view = int(random.integers(len(crops)))
+        x, y, width, height = crops[view].box
+        middle = np.array([x + width / 2, y + height / 2])
+        move = cv2.getRotationMatrix2D(tuple(middle), random.uniform(-rotation, rotation), random.uniform(0.7, 1) * side / max(width, height))
+        move[:, 2] += (column + 0.5) * side, (row + 0.5) * _COLLAGE_SIZE[1] / round(_COLLAGE_SIZE[1] / side)
+        move[:, 2] -= middle
+        mask = cv2.warpAffine(crops[view].mask, move, _COLLAGE_SIZE, flags=cv2.INTER_NEAREST)
+        cv2.copyTo(cv2.warpAffine(crops[view].picture, move, _COLLAGE_SIZE), mask, picture)
+        left, top, width, height = cv2.boundingRect(mask)
+        objects.append((int(labels[view]), (left, top, width, height)))
+    return Scene(picture, False, tuple(objects))
 
 
 def synthesise(random: np.random.Generator) -> np.ndarray:

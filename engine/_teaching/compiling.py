@@ -26,7 +26,9 @@ from .._search.layout import (
 from .._search.patches import describe_frame, patch_space
 from .._search.pyramid import Pyramid
 from .._search.searcher import Searcher
-from .clutter import Scene, backdrops, clutter_scenes
+from .clutter import Scene, backdrops, clutter_scenes, collage
+from .wholes import fit_wholes, neighbour_covariances
+from .._search.layout import Templates
 from .discriminant import Whitener, scatter
 from .index import grow_discriminators, index_parts
 from .material import Material, Progress
@@ -52,7 +54,9 @@ def compile_material(material: Material, progress: Progress, recipe: Recipe) -> 
     labels = np.array([material.labels.index(crop.label) for crop in crops], np.int32)
     taught = len(material.views)
 
-    clutter = np.concatenate([_windows(scene, _WINDOWS // len(scenes), random) for scene in scenes])
+    scenes += [collage(scenes[random.integers(len(scenes))], material.views, labels, material.rotation, random) for _ in range(recipe.collages)]
+    maps = [_maps(scene) for scene in scenes]
+    clutter = np.concatenate([_windows(levels, _WINDOWS // len(scenes), random) for levels in maps])
     origin = clutter.mean(axis=0, dtype=np.float32)
     covariance = scatter(clutter - origin)
     in_colour = np.isin(np.arange(SPACES), [space for kind in recipe.feature_types for space in FEATURE_TYPES[kind]])
@@ -70,11 +74,12 @@ def compile_material(material: Material, progress: Progress, recipe: Recipe) -> 
     for number, (used, precision) in enumerate(zip(spaces, precisions, strict=True)):
         progress("Growing the tree", number / 2)
         parts.append(fit_parts(posed, own, clutter, precision, used, recipe))
-        trees.append(index_parts(grow_discriminators(posed.variants, used, recipe), posed.variants.shape[1]))
+        trees.append(index_parts(grow_discriminators(posed.variants, used, recipe), posed.variants.shape[1], posed.poses.small))
+    wholes = fit_wholes(posed, neighbour_covariances([m for levels in maps for m in levels[1:]], origin[:CELL_BYTES]), origin[:CELL_BYTES], spaces, recipe)
 
     described = describe_views(sprites, painter, recipe, progress)
     progress("Mining hard negatives", 0)
-    mined = _mine(scenes, posed.poses, trees[0], parts[0], recipe.mined)
+    mined = _mine(scenes, posed.poses, Palette(trees[0], parts[0], wholes[0], Templates(*[np.zeros(1)]*3)), recipe.mined)
     means = described.variants.mean(axis=1, dtype=np.float32)
     origin = mined.mean(axis=0, dtype=np.float32)
     each = max(6000 // len(means), 2)
@@ -93,7 +98,7 @@ def compile_material(material: Material, progress: Progress, recipe: Recipe) -> 
     )
     compiled = Compiled(
         material.labels,
-        Fitted(views, posed.poses, *(Palette(*group) for group in zip(trees, parts, templates, strict=True))),
+        Fitted(views, posed.poses, *(Palette(*group) for group in zip(trees, parts, wholes, templates, strict=True))),
     )
     return Compiled.from_arrays(compiled.labels, compiled.arrays())
 
@@ -105,19 +110,20 @@ def _pyramid(scene: Scene) -> Pyramid:
     return pyramid
 
 
-def _windows(scene: Scene, count: int, random: np.random.Generator) -> np.ndarray:
-    cells, found = _pyramid(scene).cells, []
-    for start, rows, columns, _, _ in cells.table[:4]:
-        level = cells.data[start : start + rows * columns * CELL_BYTES].reshape(rows, columns, CELL_BYTES)
-        found.append(windows_of(level, *random.integers(0, (rows - 2, columns - 2), (count // 4, 2)).T))
-    return np.concatenate(found)
+def _maps(scene):
+    cells = _pyramid(scene).cells
+    return [cells.data[start : start + rows * columns * CELL_BYTES].reshape(rows, columns, CELL_BYTES) for start, rows, columns, _, _ in cells.table[:4]]
 
 
-def _mine(scenes: Sequence[Scene], poses: Poses, tree: Tree, parts: Parts, count: int) -> np.ndarray:
-    searcher, space, found = Searcher(poses, Effort(places=count // len(scenes), gate=0.0)), patch_space(), []
+def _windows(levels, count: int, random: np.random.Generator) -> np.ndarray:
+    return np.concatenate([windows_of(level, *random.integers(0, (level.shape[0] - 2, level.shape[1] - 2), (count // 4, 2)).T) for level in levels])
+
+
+def _mine(scenes: Sequence[Scene], poses: Poses, palette: Palette, count: int) -> np.ndarray:
+    searcher, space, found = Searcher(poses, Effort(places=count // len(scenes), gate=0.1, verified=0.0)), patch_space(), []
     for scene in scenes:
         pyramid = _pyramid(scene)
-        frames = frames_of(pyramid.cells, poses, searcher.propose(pyramid.cells, tree, parts)[0])
+        frames = frames_of(pyramid.cells, poses, searcher.propose(pyramid.cells, palette)[0])
         descriptors = np.zeros((len(frames), DESCRIPTOR_BYTES), np.uint8)
         for frame, descriptor in zip(frames, descriptors, strict=True):
             describe_frame(pyramid.pictures, frame, space, descriptor)

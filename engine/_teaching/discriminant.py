@@ -29,6 +29,15 @@ class Whitener:
         return solved.reshape(rows.shape)
 
 
+def evened(squares: np.ndarray, power: float) -> np.ndarray:
+    """Return the divisor of each direction's product, given the squared distance of its mean from clutter.
+
+    With a `power` of 0, all clutter scores alike; with 1, every mean scores 1. A median one scores 1 in any case.
+    """
+    strengths = np.sqrt(np.maximum(squares, 0)) + 1e-3
+    return strengths ** (1 + power) * np.median(strengths) ** (1 - power)
+
+
 def in_bytes(directions: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return signed bytes and (gain, offset), so that gain * (bytes @ x) + offset is direction @ (x - origin)."""
     gains = np.maximum(np.abs(directions).max(axis=-1), 1e-12) / LARGEST_BYTE

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernel import bare_kernel, kernel
 from .._learning.tree import Node, Partition, grow_tree
-from .._search.layout import BINS, BRANCHES, CELL_BYTES, LISTED, SPACES, WINDOW_BYTES, Tree
+from .._search.layout import BINS, BRANCHES, CELL_BYTES, LISTED, PARTS, SPACES, WINDOW_BYTES, Tree
 from .._search.windows import nearest_prototype
 from .recipe import Recipe
 
@@ -41,7 +41,7 @@ def grow_discriminators(variants: np.ndarray, spaces: np.ndarray, recipe: Recipe
     return grow_tree(len(windows), pairs, propose, recipe.breadths, _FEWEST)
 
 
-def index_parts(nodes: list[Node[Prototypes]], each: int) -> Tree:
+def index_parts(nodes: list[Node[Prototypes]], each: int, small: np.ndarray) -> Tree:
     """Lay the tree out for the search. A leaf lists the parts most of whose `each` variants reach it."""
     count = max(len(nodes), 1)
     tree = Tree(
@@ -49,8 +49,8 @@ def index_parts(nodes: list[Node[Prototypes]], each: int) -> Tree:
         np.zeros((count, 4, BRANCHES, BINS), np.uint8),
         np.full(count, -1, np.int32),
         np.full((count, BRANCHES), -1, np.int32),
-        np.zeros((count, BRANCHES, LISTED), np.int32),
-        np.zeros((count, BRANCHES), np.uint8),
+        np.zeros((2, count, BRANCHES, LISTED), np.int32),
+        np.zeros((2, count, BRANCHES), np.uint8),
     )
     latest: dict[tuple[int, int], int] = {}
     for number, node in enumerate(nodes):
@@ -61,11 +61,32 @@ def index_parts(nodes: list[Node[Prototypes]], each: int) -> Tree:
             tree.below[node.parent, node.branch] = number
         latest[node.parent, node.branch] = number
     for number, node in enumerate(nodes):
-        for branch in np.flatnonzero(tree.below[number] < 0):
-            parts, votes = np.unique(node.members[node.branches == branch] // each, return_counts=True)
-            best = parts[np.argsort(-votes, kind="stable")[:LISTED]]
-            tree.lists[number, branch, : len(best)], tree.counts[number, branch] = best, len(best)
+        _list_parts(node.members // each, node.branches, tree.below[number] < 0, small, tree.lists[:, number], tree.counts[:, number])
     return tree
+
+
+@kernel
+def _list_parts(
+    parts: np.ndarray, branches: np.ndarray, leaves: np.ndarray, small: np.ndarray, lists: np.ndarray, counts: np.ndarray
+) -> None:
+    """Keep, for each of a node's leaves, the parts with most votes. Equal `parts` lie side by side."""
+    votes, best = np.zeros(BRANCHES, np.int64), np.zeros((2, BRANCHES, LISTED), np.int64)
+    for member, part in enumerate(parts):
+        votes[branches[member]] += 1
+        if member + 1 < len(parts) and parts[member + 1] == part:
+            continue
+        for branch in range(BRANCHES):
+            for which in range(1 if small[part // PARTS] else 2):
+                at = LISTED
+                while leaves[branch] and at > 0 and best[which, branch, at - 1] < votes[branch]:
+                    at -= 1
+                    if at + 1 < LISTED:
+                        best[which, branch, at + 1] = best[which, branch, at]
+                        lists[which, branch, at + 1] = lists[which, branch, at]
+                    best[which, branch, at], lists[which, branch, at] = votes[branch], part
+                if at < LISTED:
+                    counts[which, branch] = min(counts[which, branch] + 1, LISTED)
+            votes[branch] = 0
 
 
 @bare_kernel

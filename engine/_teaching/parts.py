@@ -6,7 +6,7 @@ from .._kernel import bare_kernel
 from .._learning.distance import fit_distance
 from .._search.layout import BINS, CELL_BYTES, SPACES, WINDOW_BYTES, Parts
 from .._search.windows import distance
-from .discriminant import in_bytes
+from .discriminant import evened, in_bytes
 from .poses import Posed
 from .recipe import Recipe
 
@@ -53,8 +53,7 @@ def fit_parts(
 
     origin = clutter.mean(axis=0, dtype=np.float32)
     directions = (prototypes - origin) @ precision
-    strengths = np.sqrt((directions * (prototypes - origin)).sum(axis=1, keepdims=True)) + 1e-3
-    scales = strengths * strengths**recipe.part_power * np.median(strengths) ** (1 - recipe.part_power)
+    scales = evened((directions * (prototypes - origin)).sum(axis=1, keepdims=True), recipe.part_power)
     return Parts(weights, *in_bytes(directions / scales, origin))
 
 

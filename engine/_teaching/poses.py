@@ -8,13 +8,15 @@ import cv2
 import numpy as np
 
 from .._search.histograms import cell_histograms, windows_of
-from .._search.layout import BLOCK, PARTS, WINDOW, WINDOW_BYTES, Poses
+from .._search.layout import BLOCK, CELL_BYTES, LONGEST_LATTICE, PARTS, WINDOW, WINDOW_BYTES, Poses
+from .._search.pyramid import STEP
 from .material import Progress
 from .recipe import Recipe
 from .sprites import Sprite, turn
 from .variants import Painter, wobbles
 
 _MARGIN = 2  # blocks around an object in the picture of a variant
+_RIM = 0.5  # blocks by which a lattice is wider than its object, at the least, to hold the silhouette
 _SHIFT = 2.0  # samples: half a block, the most by which the grid of windows can miss a part
 _ZOOM = 0.1  # logarithm of the size: half the step between poses, and a little more
 _TILT = 0.05
@@ -24,6 +26,7 @@ _CROWDING = 1.5  # how fast a candidate loses worth as chosen parts cover it
 class Posed(NamedTuple):
     poses: Poses
     variants: np.ndarray  # (parts, n, WINDOW_BYTES): each part's class
+    cells: np.ndarray  # (cells, CELL_BYTES): how each pose's lattice differs from clutter, on average
 
 
 def angles_for(rotation: float, recipe: Recipe) -> np.ndarray:
@@ -53,6 +56,7 @@ def pose_views(
     offsets = np.zeros((len(plan), PARTS, 2), np.int32)
     variants = np.zeros((len(plan), PARTS, count, WINDOW_BYTES), np.uint8)
     extents = np.zeros((len(plan), 2), np.float32)
+    lattices, wholes = np.zeros((len(plan), 5), np.int32), []
     random = np.random.default_rng(0)
     for number, (view, frame) in enumerate(plan):
         progress("Choosing parts", number / len(plan))
@@ -65,8 +69,12 @@ def pose_views(
         frames[:, :, 2] = centre + random.uniform(-_SHIFT, _SHIFT, (count, 2))
         pictures = painter.paint(sprites[view], frames, painter.looks(count, random), (BLOCK * rows, BLOCK * columns))
         cells = cell_histograms(pictures.reshape(-1, *pictures.shape[2:])).reshape(count, rows, columns, -1)
-        places = _candidates(outline + centre, rows, columns, recipe.coverage)
-        means = windows_of(cells.mean(axis=0, dtype=np.float32), *places.T) - clutter[0]
+        mean, area = cells.mean(axis=0, dtype=np.float32), _area_before(outline + centre, rows, columns)
+        first, whole = _lattice(mean - clutter[0][:CELL_BYTES], outline + centre, area)
+        lattices[number, 1:] = (*(first - before[::-1]), *whole.shape[:2])
+        wholes.append(whole.reshape(-1, CELL_BYTES))
+        places = _candidates(_covered(area, WINDOW), recipe.coverage)
+        means = windows_of(mean, *places.T) - clutter[0]
         chosen = places[_choose(places, np.sqrt(((means @ clutter[1]) * means).sum(axis=1)))]
         offsets[number] = chosen - before[::-1]
         variants[number] = windows_of(cells, *chosen.T).swapaxes(0, 1)
@@ -74,15 +82,36 @@ def pose_views(
     classes = variants.reshape(-1, count, WINDOW_BYTES)
     prototypes = np.rint(classes.mean(axis=1, dtype=np.float32)).astype(np.uint8)
     frames = np.array([frame for _, frame in plan], np.float32)
-    return Posed(Poses(views, labels[views], frames, extents, offsets.reshape(-1, 2), prototypes), classes)
+    small = np.tile(np.array(recipe.sizes) * STEP <= max(recipe.sizes), len(plan) // len(recipe.sizes))
+    lattices[1:, 0] = np.cumsum(lattices[:-1, 3] * lattices[:-1, 4])
+    poses = Poses(views, labels[views], frames, extents, small, lattices, offsets.reshape(-1, 2), prototypes)
+    return Posed(poses, classes, np.concatenate(wholes))
 
 
-def _candidates(outline: np.ndarray, rows: int, columns: int, coverage: float) -> np.ndarray:
-    """Return the row and column of the windows that lie best on the object; at least twice PARTS of them."""
+def _area_before(outline: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Return the integral of the object's area, at the top left corner of each block."""
     shape = np.zeros((BLOCK * rows + BLOCK, BLOCK * columns + BLOCK), np.uint8)
     cv2.fillConvexPoly(shape, np.rint(outline + BLOCK / 2 - 0.5).astype(np.int32), (1,))
-    sums = cv2.integral(shape)[::BLOCK, ::BLOCK]
-    covered = sums[WINDOW:, WINDOW:] - sums[:-WINDOW, WINDOW:] - sums[WINDOW:, :-WINDOW] + sums[:-WINDOW, :-WINDOW]
+    return cv2.integral(shape)[::BLOCK, ::BLOCK]
+
+
+def _covered(area: np.ndarray, side: int) -> np.ndarray:
+    """Return how much of the object lies in the square of this many blocks at each place."""
+    return area[side:, side:] - area[:-side, side:] - area[side:, :-side] + area[:-side, :-side]
+
+
+def _lattice(cells: np.ndarray, outline: np.ndarray, area: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first of the cells that tile the object, and those cells; any that it does not touch is zero."""
+    low, high = outline.min(axis=0)[::-1] / BLOCK, outline.max(axis=0)[::-1] / BLOCK
+    counts = np.clip(np.ceil((high - low + _RIM) / 2), 1, LONGEST_LATTICE).astype(int)
+    first = np.maximum(np.rint((low + high + 1) / 2 - counts).astype(int), 0)
+    tiles = np.s_[first[0] : first[0] + 2 * counts[0] : 2, first[1] : first[1] + 2 * counts[1] : 2]
+    touched = _covered(area, 2) > 0
+    return first, cells[tiles] * touched[tiles][..., None]
+
+
+def _candidates(covered: np.ndarray, coverage: float) -> np.ndarray:
+    """Return the row and column of the windows that lie best on the object; at least twice PARTS of them."""
     enough = min(coverage * covered.max(), np.sort(covered, axis=None)[-min(2 * PARTS, covered.size)])
     return np.argwhere(covered >= enough)
 

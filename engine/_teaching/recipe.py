@@ -12,13 +12,16 @@ class Recipe:
 
     lighting: Lighting = field(default_factory=Lighting)
     synthetic_scenes: int = 16
-    sizes: tuple[float, ...] = (22, 26)  # of the poses; they interleave the pyramid's levels
+    collages: int = 16
+    sizes: tuple[float, ...] = (24, 31, 37)  # of the poses; they interleave the pyramid's levels
     angle_step: float = 22.5  # degrees between poses
-    least_rotation: float = 0  # degrees covered even when none is asked for
+    least_rotation: float = 22.5  # degrees covered even when none is asked for
     part_variants: tuple[int, int] = (12, 48)  # of each pose, fewest and most
     part_variant_budget: int = 16_000  # of all poses together, where the bounds allow
     part_ridge: float = 0.3  # share of the mean variance added to each, before clutter is whitened
     part_power: float = 0.5
+    whole_ridge: float = 0.3
+    whole_power: float = 0.5
     coverage: float = 0.7  # of the best coverage by the mask that a window can have, for it to be a part
     feature_types: tuple[str, ...] = tuple(FEATURE_TYPES)
     learned_weights: bool = True  # else every feature space weighs the same
