@@ -24,8 +24,6 @@ BRANCHES = 8  # of each discriminator
 LISTED = 8  # parts that a leaf can list
 
 GRID = 8  # blocks along each side of the second look's patch
-PATCH = BLOCK * (GRID + 1)  # samples along its side
-FRAME_SIDE = BLOCK * (GRID - 1)  # samples that the object spans in it
 NODE_BYTES = 32  # of each block: edges (16), hue (8), brightness (4), texture (4)
 DESCRIPTOR_BYTES = GRID * GRID * NODE_BYTES
 MOVES = 6  # the entries of a 2x3 affine map

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .hypotheses import best_poses, distinct_places, propose, search_scratch
-from .layout import DESCRIPTOR_BYTES, PARTS, Effort, Levels, Palette, Poses, Templates, Wholes
+from .layout import DESCRIPTOR_BYTES, GRID, PARTS, Effort, Levels, Palette, Poses, Templates, Wholes
 from .patches import patch_space
 from .second_look import align
 
@@ -28,7 +28,7 @@ class Searcher:
         self._poses, self._effort = poses, effort
         self._scratch = search_scratch(len(poses.prototypes))
         self._guesses, self._scores = np.zeros((0, 4), np.int64), np.zeros(PARTS, np.float32)
-        self._patch = patch_space()
+        self._patch = patch_space(GRID)
 
     def propose(self, cells: Levels, palette: Palette) -> tuple[np.ndarray, np.ndarray]:
         """Return the best hypothesis at each of the most promising places, and their scores."""

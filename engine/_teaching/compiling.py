@@ -120,7 +120,7 @@ def _windows(levels, count: int, random: np.random.Generator) -> np.ndarray:
 
 
 def _mine(scenes: Sequence[Scene], poses: Poses, palette: Palette, count: int) -> np.ndarray:
-    searcher, space, found = Searcher(poses, Effort(places=count // len(scenes), gate=0.1, verified=0.0)), patch_space(), []
+    searcher, space, found = Searcher(poses, Effort(places=count // len(scenes), gate=0.1, verified=0.0)), patch_space(GRID), []
     for scene in scenes:
         pyramid = _pyramid(scene)
         frames = frames_of(pyramid.cells, poses, searcher.propose(pyramid.cells, palette)[0])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._search.layout import DESCRIPTOR_BYTES, FRAME_SIDE, MOVES, PATCH, Templates
+from .._search.layout import BLOCK, DESCRIPTOR_BYTES, GRID, MOVES, NODE_BYTES, Templates
 from .._search.patches import describe_patch, patch_space
 from .discriminant import Whitener, in_bytes
 from .material import Progress
@@ -31,23 +31,23 @@ def describe_views(sprites: Sequence[Sprite], painter: Painter, recipe: Recipe, 
     for number, sprite in enumerate(sprites):
         progress("Describing views", number / len(sprites))
         moves = np.concatenate([wobbles(count, 4, 0.05, 0.03, random), random.normal(0, 0.02, (count, 2, 1))], axis=2)
-        variants[number] = _describe(sprite, moves, painter.looks(count, random), painter)
+        variants[number] = describe_variants(sprite, moves, painter.looks(count, random), painter)
         looks = Looks(
             *(np.tile(rows, (len(nudges), *[1] * (rows.ndim - 1))) for rows in painter.looks(_NUDGED, random))
         )
-        nudged = _describe(sprite, np.repeat(nudges, _NUDGED, axis=0), looks, painter)
+        nudged = describe_variants(sprite, np.repeat(nudges, _NUDGED, axis=0), looks, painter)
         more, less = nudged.reshape(2, MOVES, _NUDGED, -1).mean(axis=2, dtype=np.float32)
         slopes[number] = (more - less) / (2 * _NUDGES[:, None])
     return Described(variants, slopes)
 
 
-def _describe(sprite: Sprite, moves: np.ndarray, looks: Looks, painter: Painter) -> np.ndarray:
+def describe_variants(sprite: Sprite, moves: np.ndarray, looks: Looks, painter: Painter, grid: int = GRID) -> np.ndarray:
     """`moves` (n, 2, 3) say where the object lies in the frame that is looked at."""
-    frames = FRAME_SIDE * moves
-    frames[:, :, 2] += PATCH / 2
-    space, descriptors = patch_space(), np.zeros((len(moves), DESCRIPTOR_BYTES), np.uint8)
+    frames, side = BLOCK * (grid - 1) * moves, BLOCK * (grid + 1)
+    frames[:, :, 2] += side / 2
+    space, descriptors = patch_space(grid), np.zeros((len(moves), grid * grid * NODE_BYTES), np.uint8)
     aspect = np.float32(sprite.aspect)
-    for patch, descriptor in zip(painter.paint(sprite, frames, looks, (PATCH, PATCH)), descriptors, strict=True):
+    for patch, descriptor in zip(painter.paint(sprite, frames, looks, (side, side)), descriptors, strict=True):
         describe_patch(patch.ravel(), aspect, space, descriptor)
     return descriptors
 
