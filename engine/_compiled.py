@@ -12,7 +12,7 @@ import numpy as np
 from ._archive import Arrays, damaged, pack, unpack
 from ._errors import KeepsightError
 from ._search import layout
-from ._search.layout import Palette, Parts, Poses, Templates, Tree, Views, Wholes
+from ._search.layout import Appraisals, Filters, Palette, Parts, Poses, Templates, Tree, Views, Wholes
 
 RECIPE = 1
 """Rises whenever the features or these arrays change meaning. A model stored under another is compiled again."""
@@ -70,12 +70,22 @@ _FORMS: dict[type, dict[str, _Form]] = {
         "lines": _Form(np.float32, ("views", 1 + layout.MOVES, 2)),
         "strengths": _Form(np.float32, ("views",), 0),
     },
+    Filters: {
+        "origin": _Form(np.float32, (layout.NODE_BYTES,)),
+        "matrices": _Form(np.int8, (layout.FINE_GRID**2, layout.NODE_BYTES, layout.NODE_BYTES)),
+        "gains": _Form(np.float32, (layout.FINE_GRID**2,), 0),
+    },
+    Appraisals: {
+        "directions": _Form(np.int8, ("views", layout.FINE_BYTES)),
+        "lines": _Form(np.float32, ("views", 2)),
+    },
 }
 
 
 class Fitted(NamedTuple):
     views: Views
     poses: Poses
+    filters: Filters
     colour: Palette
     grey: Palette
 
@@ -90,7 +100,7 @@ class Compiled:
     def arrays(self) -> Arrays:
         if self.fitted is None:
             return {}
-        groups: dict[str, Any] = {"views": self.fitted.views, "poses": self.fitted.poses}
+        groups: dict[str, Any] = {name: getattr(self.fitted, name) for name in ("views", "poses", "filters")}
         for palette in _PALETTES:
             groups |= {f"{palette}.{name}": group for name, group in getattr(self.fitted, palette)._asdict().items()}
         return {
@@ -121,7 +131,8 @@ class Compiled:
 
         posed = group(Poses, "poses")
         counts["cells"] = _lattice_cells(posed.lattices)
-        return cls(tuple(labels), Fitted(group(Views, "views"), posed, *map(palette, _PALETTES)))
+        fitted = Fitted(group(Views, "views"), posed, group(Filters, "filters"), *map(palette, _PALETTES))
+        return cls(tuple(labels), fitted)
 
     def to_bytes(self) -> bytes:
         """Return the form in which a model travels to a worker."""

@@ -22,6 +22,7 @@ DEFAULT_RESOLUTION = 1280
 
 class Detector:
     _least = 0
+
     def __init__(
         self,
         model: Model | Compiled,
@@ -56,7 +57,11 @@ class Detector:
             return []
         times = [time.perf_counter()]
         if self._pyramid is None or self._pyramid.shape != frame.shape[:2]:
-            self._pyramid = Pyramid(*frame.shape[:2], min(self._resolution / max(frame.shape), max(1, self._least / max(frame.shape))), range(99))
+            self._pyramid = Pyramid(
+                *frame.shape[:2],
+                min(self._resolution / max(frame.shape), max(1, self._least / max(frame.shape))),
+                range(99),
+            )
         pyramid, searcher = self._pyramid, self._searcher
         pyramid.resize(frame)
         small = frame[::16, ::16].astype(np.int16)
@@ -64,7 +69,7 @@ class Detector:
         times.append(time.perf_counter())
         pyramid.describe(regions)
         times.append(time.perf_counter())
-        places, _ = searcher.propose(pyramid.cells, palette)
+        places, _ = searcher.propose(pyramid.cells, *palette[:3])
         times.append(time.perf_counter())
         guesses, scores = searcher.reconsider(pyramid.cells, palette.wholes, places)
         times.append(time.perf_counter())

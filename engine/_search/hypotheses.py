@@ -8,7 +8,7 @@ import numpy as np
 from .._kernel import bare_kernel, inlined
 from .._byte_lanes import products
 from .._lanes import load, total
-from .layout import BLOCK, CELL_BYTES, LISTED, PARTS, Effort, Levels, Palette, Parts, Poses, Wholes
+from .layout import BLOCK, CELL_BYTES, LISTED, PARTS, Effort, Levels, Parts, Poses, Tree, Wholes
 from .windows import MOST_VISITS, distance, part_score, short_list, window_at
 
 NOTHING = np.float32(-1e9)
@@ -57,7 +57,11 @@ def whole_score(cells: Levels, poses: Poses, wholes: Wholes, guess: tuple[int, i
     """How far all the cells under a hypothesis lie from clutter towards its pose. The picture's border is repeated."""
     pose, level = np.uintp(guess[0]), np.uintp(guess[1])
     start, rows, columns = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2]
-    at, top, left = poses.lattices[pose, 0] * CELL_BYTES, guess[2] + poses.lattices[pose, 1], guess[3] + poses.lattices[pose, 2]
+    at, top, left = (
+        poses.lattices[pose, 0] * CELL_BYTES,
+        guess[2] + poses.lattices[pose, 1],
+        guess[3] + poses.lattices[pose, 2],
+    )
     sums = products(load(cells.data, 0, 64), load(wholes.directions, 0, 64)) * 0
     for down in range(poses.lattices[pose, 3]):
         row = start + min(max(top + 2 * down, 0), rows - 1) * columns * CELL_BYTES
@@ -72,7 +76,9 @@ def whole_score(cells: Levels, poses: Poses, wholes: Wholes, guess: tuple[int, i
 def propose(
     cells: Levels,
     poses: Poses,
-    palette: Palette,
+    tree: Tree,
+    parts: Parts,
+    wholes: Wholes,
     effort: Effort,
     scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
     guesses: np.ndarray,
@@ -80,7 +86,7 @@ def propose(
 ) -> int:
     """Search every second window of every level, as on a chessboard. Fill `guesses` and `scores`; return how many."""
     queue, candidates, distances = scratch
-    tree, parts, spare, found = palette.tree, palette.parts, scores[-PARTS:], 0
+    spare, found = scores[-PARTS:], 0
     for level in range(len(cells.table)):
         start, rows, columns = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2]
         for row in range(rows - 2):
@@ -106,7 +112,7 @@ def propose(
                     if effort.verifying:
                         if _verify(cells, poses, parts, guess, effort.verifying, spare) < effort.verified:
                             continue
-                        score = whole_score(cells, poses, palette.wholes, guess)
+                        score = whole_score(cells, poses, wholes, guess)
                     scores[found] = score + effort.size_prior * level
                     _put(guesses, found, guess)
                     found += 1
@@ -186,13 +192,22 @@ def _rank(guesses: np.ndarray, scores: np.ndarray, guess: tuple[int, int, int, i
 def _alike(cells: Levels, poses: Poses, place: np.ndarray, pose: int, level: int) -> bool:
     """Whether the pose, on that level, has about the place's width and height."""
     zoom = cells.scales[place[1], 0] / cells.scales[level, 0]
-    across, down = zoom * poses.extents[pose, 0] / poses.extents[place[0], 0], zoom * poses.extents[pose, 1] / poses.extents[place[0], 1]
+    across, down = (
+        zoom * poses.extents[pose, 0] / poses.extents[place[0], 0],
+        zoom * poses.extents[pose, 1] / poses.extents[place[0], 1],
+    )
     return max(across, down) < _ALIKE and min(across, down) * _ALIKE > 1 and (level == 0 or not poses.small[pose])
 
 
 @bare_kernel
 def reconsider(
-    cells: Levels, poses: Poses, wholes: Wholes, size_prior: float, places: np.ndarray, guesses: np.ndarray, scores: np.ndarray
+    cells: Levels,
+    poses: Poses,
+    wholes: Wholes,
+    size_prior: float,
+    places: np.ndarray,
+    guesses: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
     """Try every pose of each place's label there and on the levels beside. This mends what the tree overlooked.
 

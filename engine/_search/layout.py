@@ -27,6 +27,8 @@ GRID = 8  # blocks along each side of the second look's patch
 NODE_BYTES = 32  # of each block: edges (16), hue (8), brightness (4), texture (4)
 DESCRIPTOR_BYTES = GRID * GRID * NODE_BYTES
 MOVES = 6  # the entries of a 2x3 affine map
+FINE_GRID = 12  # blocks along each side of the appraisal's patch
+FINE_BYTES = FINE_GRID * FINE_GRID * NODE_BYTES
 OUTLINE = 24  # points
 
 SPARE = 64  # elements after a buffer's end that a vector may read or write
@@ -105,6 +107,21 @@ class Templates(NamedTuple):
     strengths: np.ndarray  # (views,) how far the view lies from clutter, in standard deviations
 
 
+class Filters(NamedTuple):
+    """What whitens a fine descriptor: a matrix for each pair of frequencies across and down its grid."""
+
+    origin: np.ndarray  # (NODE_BYTES,) clutter's mean block
+    matrices: np.ndarray  # (FINE_GRID ** 2, NODE_BYTES, NODE_BYTES) in bytes
+    gains: np.ndarray  # (FINE_GRID ** 2,) of each matrix
+
+
+class Appraisals(NamedTuple):
+    """For each view, the linear function of a whitened fine descriptor that says how well it matches."""
+
+    directions: np.ndarray  # (views, FINE_BYTES)
+    lines: np.ndarray  # (views, 2) gain and offset
+
+
 class Palette(NamedTuple):
     """All that is fitted once for colour pictures and once for grey ones."""
 
@@ -112,6 +129,7 @@ class Palette(NamedTuple):
     parts: Parts
     wholes: Wholes
     templates: Templates
+    appraisals: Appraisals
 
 
 class Levels(NamedTuple):
@@ -132,7 +150,7 @@ class Effort(NamedTuple):
     gate: float = 0.35  # score that a part needs to propose its view
     verified: float = 0.3  # score that the view's parts need for its whole to be scored
     size_prior: float = 0.04  # added to a score for each level up, where there are fewer windows to match by chance
-    crowding: float = 0.01  # taken off a place's score for each better place of its label
-    places: int = 40  # that are reconsidered under every pose of their label
+    crowding: float = 0.02  # taken off a place's score for each better place of its label
+    places: int = 60  # that are reconsidered under every pose of their label
     poses: int = 2  # that get a second look at each place
     steps: int = 4  # in which the second look may move a box

@@ -92,7 +92,9 @@ def describe_patch(pixels: np.ndarray, aspect: np.float32, space: PatchSpace, de
     """Write DESCRIPTOR_BYTES. `aspect` is the object's width over its height, which the patch has squashed."""
     stretch, colours, grid, squares = np.sqrt(aspect), space.colours, space.grid, space.grid + 1
     basis = sixteen_directions(np.float32(1) / stretch, stretch)
-    pool_blocks(pixels, (0, 3 * BLOCK * squares, squares, squares), basis, _EDGE_BINS, space.scratch, space.edges, colours)
+    pool_blocks(
+        pixels, (0, 3 * BLOCK * squares, squares, squares), basis, _EDGE_BINS, space.scratch, space.edges, colours
+    )
     note_energy(space.edges, colours, (squares + 1) ** 2, _EDGE_BINS, basis[0])
     brightness = energy = np.float32(0)
     for row in range(2, grid):
@@ -120,3 +122,16 @@ def describe_frame(pictures: Levels, frame: np.ndarray, space: PatchSpace, descr
     warp_patch(pictures, frame, space.grid, space.patch)
     width, height = sides(frame)
     describe_patch(space.patch, width / height, space, descriptor)
+
+
+def describe_frames(pictures: Levels, frames: np.ndarray, grid: int) -> np.ndarray:
+    """Return a descriptor for each of `frames` (n, 2, 3)."""
+    descriptors = np.empty((len(frames), grid * grid * NODE_BYTES), np.uint8)
+    _describe_each(pictures, frames, patch_space(grid), descriptors)
+    return descriptors
+
+
+@bare_kernel
+def _describe_each(pictures: Levels, frames: np.ndarray, space: PatchSpace, descriptors: np.ndarray) -> None:
+    for number in range(len(frames)):
+        describe_frame(pictures, frames[number], space, descriptors[number])

@@ -11,13 +11,14 @@ from .histograms import fill_cells, workspace
 from .layout import BLOCK, CELL_BYTES, SPARE, WINDOW, Levels, aligned
 
 STEP = 2**0.5  # between levels; every second level is then a halving, the cheapest resize
+_MOST_LEVELS = 64
 _REACH = 14  # blocks around a changed region within which an object that touches it may have parts
 
 
 class Pyramid:
     """Picture 0 is the frame at the working resolution, for the second look; the searched levels follow."""
 
-    def __init__(self, height: int, width: int, zoom: float, searched: range) -> None:
+    def __init__(self, height: int, width: int, zoom: float, searched: range = range(_MOST_LEVELS)) -> None:
         """`zoom` gives the working resolution, and `searched` the pictures whose windows are proposed from."""
         self.shape = height, width
         sizes = [(max(round(height * zoom), 2), max(round(width * zoom), 2))]
@@ -67,6 +68,13 @@ class Pyramid:
             stride = 3 * self._images[level].shape[1]
             first = int(self.pictures.table[level, 0]) + BLOCK * (top * stride + 3 * left)
             fill_cells(self.pictures.data, (first, stride, rows, columns), self._space, self.cells.data[start:])
+
+    def maps(self) -> list[np.ndarray]:
+        """Return the cells of each searched level, as (rows, columns, CELL_BYTES)."""
+        return [
+            self.cells.data[start : start + rows * columns * CELL_BYTES].reshape(rows, columns, CELL_BYTES)
+            for start, rows, columns, _, _ in self.cells.table
+        ]
 
     def _near(self, regions: Sequence[Box], number: int) -> tuple[int, int, int, int]:
         spans = []

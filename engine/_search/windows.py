@@ -39,7 +39,9 @@ def nearest_prototype(cells: np.ndarray, window: Window, space: int, prototypes:
 
 
 @inlined
-def short_list(cells: np.ndarray, window: Window, tree: Tree, which: int, listed: int, queue: np.ndarray, found: np.ndarray) -> int:
+def short_list(
+    cells: np.ndarray, window: Window, tree: Tree, which: int, listed: int, queue: np.ndarray, found: np.ndarray
+) -> int:
     """Put in `found` the parts that the leaves which the window reaches suggest, and return how many.
 
     The paths are walked abreast and without jumps, so that the CPU overlaps their waits for memory.

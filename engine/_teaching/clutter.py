@@ -39,7 +39,9 @@ def clutter_scenes(clutter: Sequence[Clutter], synthetic: int, random: np.random
     return real + made
 
 
-def collage(scene: Scene, crops: Sequence[Crop], labels: np.ndarray, rotation: float, random: np.random.Generator) -> Scene:
+def collage(
+    scene: Scene, crops: Sequence[Crop], labels: np.ndarray, rotation: float, random: np.random.Generator
+) -> Scene:
     """Paste views side by side on a scene. Each object is clutter to the others, and so are its own details."""
     picture, objects = cv2.resize(scene.picture, _COLLAGE_SIZE), []
     across = int(random.integers(2, 5))
@@ -48,7 +50,9 @@ def collage(scene: Scene, crops: Sequence[Crop], labels: np.ndarray, rotation: f
         view = int(random.integers(len(crops)))
         x, y, width, height = crops[view].box
         middle = np.array([x + width / 2, y + height / 2])
-        move = cv2.getRotationMatrix2D(tuple(middle), random.uniform(-rotation, rotation), random.uniform(0.7, 1) * side / max(width, height))
+        move = cv2.getRotationMatrix2D(
+            tuple(middle), random.uniform(-rotation, rotation), random.uniform(0.7, 1) * side / max(width, height)
+        )
         move[:, 2] += (column + 0.5) * side, (row + 0.5) * _COLLAGE_SIZE[1] / round(_COLLAGE_SIZE[1] / side)
         move[:, 2] -= middle
         mask = cv2.warpAffine(crops[view].mask, move, _COLLAGE_SIZE, flags=cv2.INTER_NEAREST)

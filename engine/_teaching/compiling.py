@@ -5,41 +5,44 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._compiled import Compiled, Fitted
+from .._search.appraisal import HUE, whitened
 from .._search.histograms import windows_of
-from .._search.hypotheses import frames_of
 from .._search.layout import (
     BINS,
     CELL_BYTES,
     DESCRIPTOR_BYTES,
     FEATURE_TYPES,
     GRID,
-    NODE_BYTES,
     SPACES,
     WINDOW_BYTES,
-    Effort,
+    Appraisals,
+    Filters,
     Palette,
     Parts,
     Poses,
+    Templates,
     Tree,
     Views,
+    Wholes,
 )
-from .._search.patches import describe_frame, patch_space
 from .._search.pyramid import Pyramid
-from .._search.searcher import Searcher
+from .appraisals import Fine, describe_details, fit_appraisals, fit_filters, mean_directions
 from .clutter import Scene, backdrops, clutter_scenes, collage
-from .wholes import fit_wholes, neighbour_covariances
-from .._search.layout import Templates
 from .discriminant import Whitener, scatter
 from .index import grow_discriminators, index_parts
 from .material import Material, Progress
+from .mining import Mined, align_all, on_objects, propose_in, pyramid_of
 from .parts import fit_parts, own_distances
 from .poses import pose_views
 from .recipe import Recipe
-from .sprites import sprite_of
-from .templates import describe_views, fit_templates
+from .sprites import Sprite, sprite_of
+from .templates import Described, describe_views, fit_templates
 from .variants import Painter
+from .wholes import fit_wholes, neighbour_covariances
 
-_WINDOWS = 24_000
+_WINDOWS = 24_000  # of clutter
+_LEVELS = 4  # of each scene's pyramid, from which they are drawn
+_VARIANTS = 6_000  # from which the variation within a view is measured
 
 
 def compile_material(material: Material, progress: Progress, recipe: Recipe) -> Compiled:
@@ -47,16 +50,54 @@ def compile_material(material: Material, progress: Progress, recipe: Recipe) -> 
         return Compiled()
     random = np.random.default_rng(0)
     progress("Sampling clutter", 0)
+    crops, taught = material.views + material.negatives, len(material.views)
+    sprites = [sprite_of(crop) for crop in crops]
+    views = Views(
+        np.array([material.labels.index(crop.label) for crop in crops], np.int32),
+        np.array([sprite.outline for sprite in sprites]),
+        np.array([sprite.frame for sprite in sprites], np.float32),
+        np.arange(len(crops)) >= taught,
+    )
     scenes = clutter_scenes(material.clutter, recipe.synthetic_scenes, random)
     painter = Painter(backdrops(scenes, random), recipe.lighting, random)
-    crops = material.views + material.negatives
-    sprites = [sprite_of(crop) for crop in crops]
-    labels = np.array([material.labels.index(crop.label) for crop in crops], np.int32)
-    taught = len(material.views)
+    scenes += [
+        collage(scenes[random.integers(len(scenes))], material.views, views.labels, material.rotation, random)
+        for _ in range(recipe.collages)
+    ]
+    pyramids = [pyramid_of(scene) for scene in scenes]
 
-    scenes += [collage(scenes[random.integers(len(scenes))], material.views, labels, material.rotation, random) for _ in range(recipe.collages)]
-    maps = [_maps(scene) for scene in scenes]
-    clutter = np.concatenate([_windows(levels, _WINDOWS // len(scenes), random) for levels in maps])
+    poses, stages = _fit_search(
+        sprites[:taught], views.labels[:taught], material.rotation, pyramids, painter, recipe, progress
+    )
+    proposed = []
+    for number, pyramid in enumerate(pyramids):
+        progress("Mining hard negatives", number / len(pyramids))
+        proposed.append(propose_in(pyramid, poses, stages[0], recipe.mined // len(pyramids)))
+    negatives = np.concatenate([found.descriptors for found in proposed])
+    templates = _fit_second_look(describe_views(sprites, painter, recipe, progress), negatives, recipe)
+    fine = describe_details(sprites, painter, recipe, progress)
+    progress("Learning from the negatives", 0)
+    filters, appraisals = _fit_appraisal(
+        fine, views, scenes, align_all(pyramids, proposed, poses, views, templates[0]), recipe
+    )
+    colour, grey = (Palette(*stage, *rest) for stage, *rest in zip(stages, templates, appraisals, strict=True))
+    compiled = Compiled(material.labels, Fitted(views, poses, filters, colour, grey))
+    return Compiled.from_arrays(compiled.labels, compiled.arrays())
+
+
+def _fit_search(
+    sprites: Sequence[Sprite],
+    labels: np.ndarray,
+    rotation: float,
+    pyramids: Sequence[Pyramid],
+    painter: Painter,
+    recipe: Recipe,
+    progress: Progress,
+) -> tuple[Poses, list[tuple[Tree, Parts, Wholes]]]:
+    """Return the poses, and what proposes them in colour and in grey."""
+    random = np.random.default_rng(0)
+    maps = [pyramid.maps()[:_LEVELS] for pyramid in pyramids]
+    clutter = np.concatenate([_windows(levels, _WINDOWS // len(maps), random) for levels in maps])
     origin = clutter.mean(axis=0, dtype=np.float32)
     covariance = scatter(clutter - origin)
     in_colour = np.isin(np.arange(SPACES), [space for kind in recipe.feature_types for space in FEATURE_TYPES[kind]])
@@ -66,66 +107,41 @@ def compile_material(material: Material, progress: Progress, recipe: Recipe) -> 
         Whitener(covariance, np.tile(np.repeat(used, BINS), 4), recipe.part_ridge).solve(np.eye(WINDOW_BYTES))
         for used in spaces
     ]
-    posed = pose_views(
-        sprites[:taught], labels[:taught], material.rotation, painter, (origin, precisions[0]), recipe, progress
-    )
-    own = own_distances(posed)
-    trees, parts = [], []
+    posed = pose_views(sprites, labels, rotation, painter, (origin, precisions[0]), recipe, progress)
+    own, trees, parts = own_distances(posed), [], []
     for number, (used, precision) in enumerate(zip(spaces, precisions, strict=True)):
         progress("Growing the tree", number / 2)
         parts.append(fit_parts(posed, own, clutter, precision, used, recipe))
-        trees.append(index_parts(grow_discriminators(posed.variants, used, recipe), posed.variants.shape[1], posed.poses.small))
-    wholes = fit_wholes(posed, neighbour_covariances([m for levels in maps for m in levels[1:]], origin[:CELL_BYTES]), origin[:CELL_BYTES], spaces, recipe)
+        nodes = grow_discriminators(posed.variants, used, recipe)
+        trees.append(index_parts(nodes, posed.variants.shape[1], posed.poses.small))
+    neighbours = neighbour_covariances([level for levels in maps for level in levels[1:]], origin[:CELL_BYTES])
+    wholes = fit_wholes(posed, neighbours, origin[:CELL_BYTES], spaces, recipe)
+    return posed.poses, list(zip(trees, parts, wholes, strict=True))
 
-    described = describe_views(sprites, painter, recipe, progress)
-    progress("Mining hard negatives", 0)
-    mined = _mine(scenes, posed.poses, Palette(trees[0], parts[0], wholes[0], Templates(*[np.zeros(1)]*3)), recipe.mined)
-    means = described.variants.mean(axis=1, dtype=np.float32)
-    origin = mined.mean(axis=0, dtype=np.float32)
-    each = max(6000 // len(means), 2)
-    within = (described.variants[:, :each] - means[:, None]).reshape(-1, DESCRIPTOR_BYTES)
-    covariance = scatter(mined - origin) + recipe.within * scatter(within)
-    hue = np.tile(np.arange(NODE_BYTES) // 8 == 2, GRID * GRID)
-    templates = [
+
+def _windows(levels: Sequence[np.ndarray], count: int, random: np.random.Generator) -> np.ndarray:
+    places = [random.integers(0, np.subtract(level.shape[:2], 2), (count // _LEVELS, 2)) for level in levels]
+    drawn = [windows_of(level, *place.T) for level, place in zip(levels, places, strict=True)]
+    return np.concatenate([np.zeros((0, WINDOW_BYTES), np.uint8), *drawn])
+
+
+def _fit_second_look(described: Described, negatives: np.ndarray, recipe: Recipe) -> list[Templates]:
+    means, origin = described.variants.mean(axis=1, dtype=np.float32), negatives.mean(axis=0, dtype=np.float32)
+    within = described.variants[:, : max(_VARIANTS // len(means), 2)] - means[:, None]
+    covariance = scatter(negatives - origin) + recipe.within * scatter(within.reshape(-1, DESCRIPTOR_BYTES))
+    hue = np.tile(HUE, GRID * GRID)
+    return [
         fit_templates(means, described.slopes, origin, Whitener(covariance, used, recipe.template_ridge))
-        for used in (hue | True, ~hue)
+        for used in (np.ones_like(hue), ~hue)
     ]
-    views = Views(
-        labels,
-        np.array([sprite.outline for sprite in sprites]),
-        np.array([sprite.frame for sprite in sprites], np.float32),
-        np.arange(len(crops)) >= taught,
-    )
-    compiled = Compiled(
-        material.labels,
-        Fitted(views, posed.poses, *(Palette(*group) for group in zip(trees, parts, wholes, templates, strict=True))),
-    )
-    return Compiled.from_arrays(compiled.labels, compiled.arrays())
 
 
-def _pyramid(scene: Scene) -> Pyramid:
-    pyramid = Pyramid(*scene.picture.shape[:2], 1, range(99))
-    pyramid.resize(scene.picture)
-    pyramid.describe()
-    return pyramid
-
-
-def _maps(scene):
-    cells = _pyramid(scene).cells
-    return [cells.data[start : start + rows * columns * CELL_BYTES].reshape(rows, columns, CELL_BYTES) for start, rows, columns, _, _ in cells.table[:4]]
-
-
-def _windows(levels, count: int, random: np.random.Generator) -> np.ndarray:
-    return np.concatenate([windows_of(level, *random.integers(0, (level.shape[0] - 2, level.shape[1] - 2), (count // 4, 2)).T) for level in levels])
-
-
-def _mine(scenes: Sequence[Scene], poses: Poses, palette: Palette, count: int) -> np.ndarray:
-    searcher, space, found = Searcher(poses, Effort(places=count // len(scenes), gate=0.1, verified=0.0)), patch_space(GRID), []
-    for scene in scenes:
-        pyramid = _pyramid(scene)
-        frames = frames_of(pyramid.cells, poses, searcher.propose(pyramid.cells, palette)[0])
-        descriptors = np.zeros((len(frames), DESCRIPTOR_BYTES), np.uint8)
-        for frame, descriptor in zip(frames, descriptors, strict=True):
-            describe_frame(pyramid.pictures, frame, space, descriptor)
-        found.append(descriptors)
-    return np.concatenate(found)
+def _fit_appraisal(
+    fine: Fine, views: Views, scenes: Sequence[Scene], mined: Mined, recipe: Recipe
+) -> tuple[Filters, list[Appraisals]]:
+    filters = fit_filters(mined.descriptors, fine.variants, recipe)
+    matches = (whitened(mined.descriptors, filters, False) * mean_directions(fine, filters, False)[mined.views]).sum(1)
+    excused = on_objects(mined, scenes, matches > recipe.unmarked, views.labels)
+    return filters, [
+        fit_appraisals(fine, views, filters, grey, mined.descriptors, excused, recipe) for grey in (False, True)
+    ]

@@ -61,13 +61,25 @@ def index_parts(nodes: list[Node[Prototypes]], each: int, small: np.ndarray) -> 
             tree.below[node.parent, node.branch] = number
         latest[node.parent, node.branch] = number
     for number, node in enumerate(nodes):
-        _list_parts(node.members // each, node.branches, tree.below[number] < 0, small, tree.lists[:, number], tree.counts[:, number])
+        _list_parts(
+            node.members // each,
+            node.branches,
+            tree.below[number] < 0,
+            small,
+            tree.lists[:, number],
+            tree.counts[:, number],
+        )
     return tree
 
 
 @kernel
 def _list_parts(
-    parts: np.ndarray, branches: np.ndarray, leaves: np.ndarray, small: np.ndarray, lists: np.ndarray, counts: np.ndarray
+    parts: np.ndarray,
+    branches: np.ndarray,
+    leaves: np.ndarray,
+    small: np.ndarray,
+    lists: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
     """Keep, for each of a node's leaves, the parts with most votes. Equal `parts` lie side by side."""
     votes, best = np.zeros(BRANCHES, np.int64), np.zeros((2, BRANCHES, LISTED), np.int64)

@@ -30,8 +30,7 @@ def describe_views(sprites: Sequence[Sprite], painter: Painter, recipe: Recipe, 
     nudges = np.concatenate([np.diag(_NUDGES), -np.diag(_NUDGES)]).reshape(-1, 2, 3) + np.eye(2, 3)
     for number, sprite in enumerate(sprites):
         progress("Describing views", number / len(sprites))
-        moves = np.concatenate([wobbles(count, 4, 0.05, 0.03, random), random.normal(0, 0.02, (count, 2, 1))], axis=2)
-        variants[number] = describe_variants(sprite, moves, painter.looks(count, random), painter)
+        variants[number] = describe_variants(sprite, small_moves(count, random), painter.looks(count, random), painter)
         looks = Looks(
             *(np.tile(rows, (len(nudges), *[1] * (rows.ndim - 1))) for rows in painter.looks(_NUDGED, random))
         )
@@ -41,7 +40,14 @@ def describe_views(sprites: Sequence[Sprite], painter: Painter, recipe: Recipe, 
     return Described(variants, slopes)
 
 
-def describe_variants(sprite: Sprite, moves: np.ndarray, looks: Looks, painter: Painter, grid: int = GRID) -> np.ndarray:
+def small_moves(count: int, random: np.random.Generator) -> np.ndarray:
+    """Return (n, 2, 3): how an object may still be misplaced once it is aligned."""
+    return np.concatenate([wobbles(count, 4, 0.05, 0.03, random), random.normal(0, 0.02, (count, 2, 1))], axis=2)
+
+
+def describe_variants(
+    sprite: Sprite, moves: np.ndarray, looks: Looks, painter: Painter, grid: int = GRID
+) -> np.ndarray:
     """`moves` (n, 2, 3) say where the object lies in the frame that is looked at."""
     frames, side = BLOCK * (grid - 1) * moves, BLOCK * (grid + 1)
     frames[:, :, 2] += side / 2

@@ -1,0 +1,76 @@
+"""Hard negatives: what the search proposes in pictures of clutter."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._detection import iou
+from .._search.hypotheses import frames_of
+from .._search.layout import FINE_GRID, GRID, Effort, Parts, Poses, Templates, Tree, Views, Wholes
+from .._search.patches import describe_frames
+from .._search.pyramid import Pyramid
+from .._search.searcher import Searcher, boxes_of
+from .clutter import Scene
+
+_ON_OBJECT = 0.35  # IoU with an object from which a hypothesis is no negative for it
+
+
+class Proposed(NamedTuple):
+    """The hypotheses in one scene."""
+
+    views: np.ndarray
+    frames: np.ndarray
+    descriptors: np.ndarray
+
+
+class Mined(NamedTuple):
+    """The hypotheses in all scenes, once aligned."""
+
+    scenes: np.ndarray  # (n,)
+    views: np.ndarray  # (n,)
+    boxes: np.ndarray  # (n, 4)
+    descriptors: np.ndarray  # (n, FINE_BYTES)
+
+
+def pyramid_of(scene: Scene) -> Pyramid:
+    pyramid = Pyramid(*scene.picture.shape[:2], 1)
+    pyramid.resize(scene.picture)
+    pyramid.describe()
+    return pyramid
+
+
+def propose_in(pyramid: Pyramid, poses: Poses, stage: tuple[Tree, Parts, Wholes], count: int) -> Proposed:
+    """Return about `count` hypotheses, the likeliest first."""
+    searcher = Searcher(poses, Effort(places=count, gate=0.1, verified=0.0))
+    guesses, _ = searcher.propose(pyramid.cells, *stage)
+    frames = frames_of(pyramid.cells, poses, guesses)
+    return Proposed(poses.views[guesses[:, 0]], frames, describe_frames(pyramid.pictures, frames, GRID))
+
+
+def align_all(
+    pyramids: Sequence[Pyramid], proposed: Sequence[Proposed], poses: Poses, views: Views, templates: Templates
+) -> Mined:
+    """Give the likelier half of the hypotheses the second look that they would get from a detector."""
+    searcher, found = Searcher(poses, Effort()), []
+    for number, (pyramid, (seen, frames, _)) in enumerate(zip(pyramids, proposed, strict=True)):
+        seen = seen[: (len(seen) + 1) // 2]
+        frames = searcher.look(pyramid.pictures, templates, seen, frames[: len(seen)]).frames
+        boxes = boxes_of(views.outlines[seen], frames, pyramid.shape)
+        found.append((np.full(len(seen), number), seen, boxes, describe_frames(pyramid.pictures, frames, FINE_GRID)))
+    return Mined(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def on_objects(mined: Mined, scenes: Sequence[Scene], matched: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return (labels, n): whether a hypothesis lies on an object of that label, and so is no negative for it.
+
+    Those are the objects that were pasted on a scene, and the `matched` hypotheses in the user's own pictures.
+    """
+    excused = np.zeros((labels.max() + 1, len(mined.views)), bool)
+    for number, scene in enumerate(scenes):
+        inside = np.flatnonzero(mined.scenes == number)
+        unmarked = [(labels[mined.views[at]], mined.boxes[at]) for at in inside[matched[inside]] if scene.real]
+        boxes = mined.boxes[inside].tolist()
+        for label, box in (*scene.objects, *unmarked):
+            excused[label, inside] |= np.array([iou(tuple(box), other) >= _ON_OBJECT for other in boxes], bool)
+    return excused
