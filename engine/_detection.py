@@ -16,7 +16,7 @@ _SAME_PLACE = 0.6  # IoU above which two labels compete for one object
 
 @dataclass(frozen=True, slots=True)
 class Detection:
-    """One object in one picture. `score` lies in [0, 1]; `parts` are the boxes of the parts that matched."""
+    """One object in one picture. `score` lies in [0, 1]; `parts` are the boxes where its view's parts lie."""
 
     label: str
     score: float

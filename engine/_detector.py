@@ -2,26 +2,30 @@
 
 import math
 import os
-import time
 from collections.abc import Sequence
 
 import numpy as np
 
-from ._compiled import Compiled, Fitted
+from ._compiled import Compiled
 from ._detection import DEFAULT_MIN_SCORE, Box, Detection, shared_area, suppress
 from ._errors import KeepsightError
+from ._finder import Finder
 from ._model import Model
-from ._search.hypotheses import frames_of
 from ._search.layout import Effort
-from ._search.pyramid import Pyramid
-from ._search.searcher import Searcher
+from ._search.verdicts import part_boxes
 from ._view import as_bgr
 
 DEFAULT_RESOLUTION = 1280
 
 
 class Detector:
-    _least = 0
+    """Finds objects in one picture at a time, on one thread, with no memory between calls.
+
+    `search` is "tree" or "exact", the slow reference. `min_size` and `max_size` bound the root of a box's area, in the
+    picture's pixels. A picture is shrunk until its longer side is `resolution`; 0 never shrinks it.
+
+    A detector reuses its buffers, so give each thread its own. They may share a model.
+    """
 
     def __init__(
         self,
@@ -33,69 +37,60 @@ class Detector:
         max_size: float | None = None,
         resolution: int | None = None,
     ) -> None:
+        if not isinstance(model, Model | Compiled):
+            raise KeepsightError("a Detector needs a Model; to open a file, use Detector.load(path)")
         if search not in ("tree", "exact"):
             raise KeepsightError(f"search must be 'tree' or 'exact', not {search!r}")
-        self._compiled = model._compiled if isinstance(model, Model) else model
-        self._min_score, self._sizes = min_score, (min_size or 0, max_size or math.inf)
-        self._resolution = DEFAULT_RESOLUTION if resolution is None else resolution or math.inf
-        self._stage_seconds: dict[str, float] = {}
-        self._pyramid: Pyramid | None = None
+        if not 0 <= min_score <= 1:
+            raise KeepsightError(f"min_score must lie between 0 and 1, not {min_score}")
+        for name, value in (("min_size", min_size), ("max_size", max_size), ("resolution", resolution)):
+            if not 0 <= (value or 0) < math.inf:
+                raise KeepsightError(f"{name} must be a number of pixels, not {value}")
+        sizes = min_size or 0, max_size or math.inf
+        if sizes[0] > sizes[1]:
+            raise KeepsightError(f"max_size ({max_size}) must not be below min_size ({min_size})")
+        self._compiled, self._min_score = model._compiled if isinstance(model, Model) else model, min_score
+        self._finder: Finder | None = None
         if self._compiled.fitted:
-            self._searcher = Searcher(self._compiled.fitted.poses, Effort(exact=search == "exact"))
-            self.detect(np.zeros((64, 64, 3), np.uint8))
+            longest = DEFAULT_RESOLUTION if resolution is None else resolution or math.inf
+            self._finder = Finder(self._compiled.fitted, Effort(exact=search == "exact"), sizes, longest)
+            self.detect(np.zeros((64, 64, 3), np.uint8))  # so that the first real frame waits for no kernel
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], **options) -> "Detector":
-        return cls(Model.load(path), **options)
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        min_score: float = DEFAULT_MIN_SCORE,
+        search: str = "tree",
+        min_size: float | None = None,
+        max_size: float | None = None,
+        resolution: int | None = None,
+    ) -> "Detector":
+        """Open a model file and make a detector of it."""
+        model = Model.load(path)
+        return cls(
+            model, min_score=min_score, search=search, min_size=min_size, max_size=max_size, resolution=resolution
+        )
 
     def detect(self, image: np.ndarray) -> list[Detection]:
+        """Return the objects in a uint8 picture (BGR, BGRA or grey), the best first."""
         return suppress(self._hypotheses(image))
 
+    @property
+    def _stage_seconds(self) -> dict[str, float]:
+        return dict(self._finder.seconds) if self._finder else {}
+
     def _hypotheses(self, image: np.ndarray, regions: Sequence[Box] | None = None) -> list[Detection]:
+        """Return the detections before NMS, the best first; with `regions`, only those that touch one."""
         frame, fitted = as_bgr(image), self._compiled.fitted
-        if fitted is None or regions == []:
+        if fitted is None or self._finder is None or (regions is not None and not regions):
             return []
-        times = [time.perf_counter()]
-        if self._pyramid is None or self._pyramid.shape != frame.shape[:2]:
-            self._pyramid = Pyramid(
-                *frame.shape[:2],
-                min(self._resolution / max(frame.shape), max(1, self._least / max(frame.shape))),
-                range(99),
-            )
-        pyramid, searcher = self._pyramid, self._searcher
-        pyramid.resize(frame)
-        small = frame[::16, ::16].astype(np.int16)
-        palette = fitted.grey if np.abs(small[..., 0] - small[..., 2]).mean() < 2 else fitted.colour
-        times.append(time.perf_counter())
-        pyramid.describe(regions)
-        times.append(time.perf_counter())
-        places, _ = searcher.propose(pyramid.cells, *palette[:3])
-        times.append(time.perf_counter())
-        guesses, scores = searcher.reconsider(pyramid.cells, palette.wholes, places)
-        times.append(time.perf_counter())
-        views = fitted.poses.views[guesses[:, 0]]
-        looks = searcher.look(
-            pyramid.pictures, palette.templates, views, frames_of(pyramid.cells, fitted.poses, guesses)
-        )
-        times.append(time.perf_counter())
-        points = fitted.views.outlines[views] @ looks.frames[:, :, :2].swapaxes(1, 2) + looks.frames[:, None, :, 2]
-        low, high = (np.clip(corner, 0, frame.shape[1::-1]) for corner in (points.min(axis=1), points.max(axis=1)))
-        boxes = np.concatenate([low, high - low], axis=1)
-        self._debug = views, boxes, scores, looks, palette, guesses
-        final = 1 / (1 + np.exp(-14 * (looks.matches - 0.45)))
-        found = [
-            Detection(self._compiled.labels[fitted.views.labels[view]], score, tuple(box))
-            for view, score, box in zip(views, final.tolist(), boxes.tolist(), strict=True)
-            if score >= self._min_score
-            and min(box[2:]) > 1
-            and (regions is None or any(shared_area(box, region) for region in regions))
+        found = self._finder.find(frame, regions)
+        poses, frames, boxes, scores = (values[found.scores >= self._min_score] for values in found)
+        rows = fitted.poses.labels[poses], scores, boxes, part_boxes(fitted.poses, poses, frames)
+        return [
+            Detection(self._compiled.labels[label], score, tuple(box), tuple(map(tuple, parts)))
+            for label, score, box, parts in zip(*(values.tolist() for values in rows), strict=True)
+            if regions is None or any(shared_area(box, region) for region in regions)
         ]
-        times.append(time.perf_counter())
-        self._stage_seconds = dict(
-            zip(
-                ("pyramid", "histograms", "search", "reconsider", "second look", "scoring"),
-                np.diff(times).tolist(),
-                strict=True,
-            )
-        )
-        return found

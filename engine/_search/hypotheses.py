@@ -5,8 +5,8 @@ A hypothesis is a row of (pose, level, row, column), the last two being the bloc
 
 import numpy as np
 
-from .._kernel import bare_kernel, inlined
 from .._byte_lanes import products
+from .._kernel import bare_kernel, inlined
 from .._lanes import load, total
 from .layout import BLOCK, CELL_BYTES, LISTED, PARTS, Effort, Levels, Parts, Poses, Tree, Wholes
 from .windows import MOST_VISITS, distance, part_score, short_list, window_at

@@ -153,4 +153,3 @@ class Effort(NamedTuple):
     crowding: float = 0.02  # taken off a place's score for each better place of its label
     places: int = 60  # that are reconsidered under every pose of their label
     poses: int = 2  # that get a second look at each place
-    steps: int = 4  # in which the second look may move a box

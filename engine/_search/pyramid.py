@@ -12,6 +12,10 @@ from .layout import BLOCK, CELL_BYTES, SPARE, WINDOW, Levels, aligned
 
 STEP = 2**0.5  # between levels; every second level is then a halving, the cheapest resize
 _MOST_LEVELS = 64
+_GLANCE = 6_000  # pixels of the picture in which colour is looked for
+_COLOURED = 7  # grey levels by which a channel must differ from the tint
+_STRAY = 0.001  # share of such pixels that a grey picture may have
+_MEAN = np.full((1, 3), 1 / 3)
 _REACH = 14  # blocks around a changed region within which an object that touches it may have parts
 
 
@@ -68,6 +72,14 @@ class Pyramid:
             stride = 3 * self._images[level].shape[1]
             first = int(self.pictures.table[level, 0]) + BLOCK * (top * stride + 3 * left)
             fill_cells(self.pictures.data, (first, stride, rows, columns), self._space, self.cells.data[start:])
+
+    def is_grey(self) -> bool:
+        """Whether the frame has no colour but an even tint, as a camera's night mode gives. Noise is averaged away."""
+        image = next((image for image in self._images if image.size <= 3 * _GLANCE), self._images[-1])
+        pixels = image.reshape(-1, 3).astype(np.float32)
+        brightness = cv2.transform(image, _MEAN).reshape(-1, 1).astype(np.float32)
+        tint = (brightness * pixels).sum(axis=0) / ((brightness * brightness).sum() + 1)
+        return np.count_nonzero(np.abs(pixels - brightness * tint) > _COLOURED) <= _STRAY * len(pixels)
 
     def maps(self) -> list[np.ndarray]:
         """Return the cells of each searched level, as (rows, columns, CELL_BYTES)."""

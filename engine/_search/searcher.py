@@ -1,24 +1,12 @@
-"""The stages of the search, in order, over one pyramid."""
-
-from typing import NamedTuple
+"""The first stages of the search: from a pyramid's windows to a few poses at each promising place."""
 
 import numpy as np
 
 from .hypotheses import best_poses, distinct_places, propose, search_scratch
-from .layout import DESCRIPTOR_BYTES, GRID, PARTS, Effort, Levels, Parts, Poses, Templates, Tree, Wholes
-from .patches import patch_space
-from .second_look import align
+from .layout import PARTS, Effort, Levels, Parts, Poses, Tree, Wholes
 
 _CONSIDERED = 5  # distinct places that compete for each one wanted
 _RANKED = 40  # hypotheses that are sorted for each place wanted
-
-
-class Looks(NamedTuple):
-    """The hypotheses after the second look."""
-
-    frames: np.ndarray  # (n, 2, 3)
-    descriptors: np.ndarray  # (n, DESCRIPTOR_BYTES)
-    matches: np.ndarray  # (n,)
 
 
 class Searcher:
@@ -28,7 +16,6 @@ class Searcher:
         self._poses, self._effort = poses, effort
         self._scratch = search_scratch(len(poses.prototypes))
         self._guesses, self._scores = np.zeros((0, 4), np.int64), np.zeros(PARTS, np.float32)
-        self._patch = patch_space(GRID)
 
     def propose(self, cells: Levels, tree: Tree, parts: Parts, wholes: Wholes) -> tuple[np.ndarray, np.ndarray]:
         """Return the best hypothesis at each of the most promising places, and their scores."""
@@ -52,17 +39,3 @@ class Searcher:
     def reconsider(self, cells: Levels, wholes: Wholes, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the best few hypotheses at each place, and their scores."""
         return best_poses(cells, self._poses, wholes, self._effort, places)
-
-    def look(self, pictures: Levels, templates: Templates, views: np.ndarray, frames: np.ndarray) -> Looks:
-        """Align each frame with its view."""
-        moved = np.concatenate([frames, np.zeros((1, 2, 3), np.float32)])
-        descriptors, matches = np.empty((len(moved), DESCRIPTOR_BYTES), np.uint8), np.empty(len(views), np.float32)
-        align(pictures, templates, views, self._effort.steps, self._patch, moved, descriptors, matches)
-        return Looks(moved[:-1], descriptors[:-1], matches)
-
-
-def boxes_of(outlines: np.ndarray, frames: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Return (n, 4): the bounds of each outline under its frame, within a picture of this shape."""
-    points = frames[:, :, :2] @ outlines.swapaxes(1, 2) + frames[:, :, 2:]
-    low, high = np.clip([points.min(axis=2), points.max(axis=2)], 0, shape[::-1])
-    return np.concatenate([low, high - low], axis=1)

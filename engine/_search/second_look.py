@@ -1,16 +1,28 @@
 """The second look: compare a hypothesis with its whole view, and move it to where it matches best."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from .._byte_lanes import products
 from .._kernel import bare_kernel, inlined
 from .._lanes import load, total
-from .layout import DESCRIPTOR_BYTES, MOVES, Levels, Templates
-from .patches import PatchSpace, describe_frame
+from .layout import DESCRIPTOR_BYTES, GRID, MOVES, Levels, Templates
+from .patches import PatchSpace, describe_frame, patch_space
 
 _WEAKEST = 0.3  # a move is divided by the match, but by no less than this, so that clutter does not leap about
 _LONGEST_MOVE = 0.12  # of the object's side, in one step
 _HOPELESS = 0.1  # match below which a hypothesis is not moved
+
+
+class Looks(NamedTuple):
+    """Hypotheses during the second look."""
+
+    frames: np.ndarray  # (n, 2, 3) the best so far
+    matches: np.ndarray  # (n,) there; minus infinity before the first look
+    trials: np.ndarray  # (n, 2, 3) where to look next
+    moving: np.ndarray  # (n,)
 
 
 @inlined
@@ -29,41 +41,53 @@ def _move(descriptor: np.ndarray, templates: Templates, view: int, row: int, mat
 
 
 @bare_kernel
+def step(
+    pictures: Levels,
+    templates: Templates,
+    views: np.ndarray,
+    chosen: np.ndarray,
+    space: PatchSpace,
+    descriptor: np.ndarray,
+    looks: Looks,
+) -> None:
+    """Try the next frame of each `chosen` hypothesis. If it matches better, keep it and work out the one after.
+
+    A match is 0 for average clutter and 1 for the view itself. A step is one of Lucas and Kanade's, taken on
+    descriptors: the template's further rows read off the affine map from where the view would be to where it is.
+    """
+    for number in chosen:
+        view, frame, trial = views[number], looks.frames[number], looks.trials[number]
+        describe_frame(pictures, trial, space, descriptor)
+        match = _measure(descriptor, templates, view, 0)
+        looks.moving[number] = match > max(looks.matches[number], _HOPELESS)
+        if match <= looks.matches[number]:
+            continue
+        looks.matches[number] = match
+        for axis in range(2):
+            frame[axis, 0], frame[axis, 1], frame[axis, 2] = trial[axis, 0], trial[axis, 1], trial[axis, 2]
+        for column in range(3):
+            across = _move(descriptor, templates, view, column, match)
+            down = _move(descriptor, templates, view, 3 + column, match)
+            for axis in range(2):
+                trial[axis, column] += frame[axis, 0] * across + frame[axis, 1] * down
+
+
 def align(
     pictures: Levels,
     templates: Templates,
     views: np.ndarray,
-    steps: int,
-    space: PatchSpace,
     frames: np.ndarray,
-    descriptors: np.ndarray,
-    matches: np.ndarray,
-) -> None:
-    """Move each of `frames` (n + 1, 2, 3) while its match improves; keep its descriptor and match.
+    priors: np.ndarray,
+    budgets: Sequence[int],
+) -> Looks:
+    """Move each of `frames` (n, 2, 3) while its match improves.
 
-    A match is 0 for average clutter and 1 for the view itself. A step is one of Lucas and Kanade's, taken on
-    descriptors: the template's further rows read off the affine map from where the view would be to where it is.
-    The last frame and the last descriptor are room to work in.
+    There is a round for each budget, in which that many hypotheses take part: the best by match plus prior.
     """
-    trial, descriptor = frames[-1], descriptors[-1]
-    for number in range(len(views)):
-        view, frame = views[number], frames[number]
-        for axis in range(2):
-            trial[axis, 0], trial[axis, 1], trial[axis, 2] = frame[axis, 0], frame[axis, 1], frame[axis, 2]
-        for step in range(steps + 1):
-            describe_frame(pictures, trial, space, descriptor)
-            match = _measure(descriptor, templates, view, 0)
-            if step and match <= matches[number]:
-                break
-            matches[number] = match
-            for at in range(DESCRIPTOR_BYTES):
-                descriptors[number, at] = descriptor[at]
-            for axis in range(2):
-                frame[axis, 0], frame[axis, 1], frame[axis, 2] = trial[axis, 0], trial[axis, 1], trial[axis, 2]
-            if match < _HOPELESS or step == steps:
-                break
-            for column in range(3):
-                across = _move(descriptor, templates, view, column, match)
-                down = _move(descriptor, templates, view, 3 + column, match)
-                for axis in range(2):
-                    trial[axis, column] += frame[axis, 0] * across + frame[axis, 1] * down
+    looks = Looks(frames.copy(), np.full(len(views), -np.inf, np.float32), frames.copy(), np.ones(len(views), bool))
+    space, descriptor, merits = patch_space(GRID), np.empty(DESCRIPTOR_BYTES, np.uint8), priors
+    for budget in budgets:
+        best = np.argsort(-merits, kind="stable")[:budget]
+        step(pictures, templates, views, best[looks.moving[best]], space, descriptor, looks)
+        merits = looks.matches + priors
+    return looks

@@ -18,6 +18,7 @@ from .templates import describe_variants, small_moves
 from .variants import Painter
 
 _MEASURED = 2_000  # descriptors of each kind from which the whitening is measured
+_HARMLESS = 0.05  # match to which negatives are brought down
 _SUBDIVISION = 8  # of a block's side, to measure how much of it the object covers
 
 
@@ -65,34 +66,39 @@ def _spectrum(rows: np.ndarray) -> np.ndarray:
     return waves.swapaxes(1, 2) @ waves / waves.shape[1]
 
 
-def mean_directions(fine: Fine, filters: Filters, grey: bool) -> np.ndarray:
+def mean_directions(fine: Fine, filters: Filters, grey: bool, origin: np.ndarray | float = 0) -> np.ndarray:
     """Return (views, FINE_BYTES), each of unit length. Blocks count as far as they lie on the object."""
     means = np.array([whitened(variants, filters, grey).mean(axis=0) for variants in fine.variants])
-    return _unit(means * np.repeat(fine.coverage, NODE_BYTES, axis=1))
+    return _unit((means - origin) * np.repeat(fine.coverage, NODE_BYTES, axis=1))
 
 
 def fit_appraisals(
     fine: Fine, views: Views, filters: Filters, grey: bool, negatives: np.ndarray, excused: np.ndarray, recipe: Recipe
 ) -> Appraisals:
     """`negatives` are fine descriptors, and `excused` (labels, n) marks those that are none for a label."""
-    means, rows = mean_directions(fine, filters, grey), whitened(negatives, filters, grey)
-    matches, directions = means @ rows.T, means.copy()
-    for view in np.flatnonzero(~views.negative):
-        allowed = np.flatnonzero(~excused[views.labels[view]])
+    rows = whitened(negatives, filters, grey)
+    directions = mean_directions(fine, filters, grey, rows.mean(axis=0))
+    matches = directions @ rows.T
+    for view, label in enumerate(views.labels):
+        allowed = np.flatnonzero(~excused[label])
         hardest = allowed[np.argsort(-matches[view, allowed], kind="stable")[: recipe.hardest]]
-        own, weights = whitened(fine.variants[view], filters, grey), np.repeat(fine.coverage[view], NODE_BYTES)
-        directions[view] = _unit(_separate(own * weights**0.5, rows[hardest] * weights**0.5, recipe) * weights**0.5)
+        own = whitened(fine.variants[view], filters, grey)
+        directions[view] += _correction(directions[view], own, rows[hardest], recipe)
     for label in np.unique(views.labels):
         kin = (views.labels == label) & ~views.negative
-        directions[kin] = _unit(directions[kin] + recipe.kinship * _unit(directions[kin].mean(axis=0)))
-    return Appraisals(*in_bytes(directions, np.zeros(FINE_BYTES)))
+        directions[kin] += recipe.kinship * _unit(directions[kin].mean(axis=0))
+    return Appraisals(*in_bytes(_unit(directions), np.zeros(FINE_BYTES)))
 
 
-def _separate(positives: np.ndarray, negatives: np.ndarray, recipe: Recipe) -> np.ndarray:
-    """Return the direction of a support vector machine with squared errors, solved in its dual."""
+def _correction(direction: np.ndarray, positives: np.ndarray, negatives: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """Return the least change that keeps the positives at their mean score and brings the negatives down.
+
+    This is a support vector machine with squared errors, drawn towards the direction, and solved in its dual.
+    """
     signed = np.concatenate([positives, -negatives])
+    wanted = np.repeat([(positives @ direction).mean(), -_HARMLESS], [len(positives), len(negatives)])
     factor = np.linalg.cholesky(signed @ signed.T + np.eye(len(signed)) / (2 * recipe.penalty))
-    weights, _ = nnls(factor.T, solve_triangular(factor, np.ones(len(signed)), lower=True))
+    weights, _ = nnls(factor.T, solve_triangular(factor, wanted - signed @ direction, lower=True))
     return weights.astype(np.float32) @ signed
 
 

@@ -78,7 +78,7 @@ def compile_material(material: Material, progress: Progress, recipe: Recipe) -> 
     fine = describe_details(sprites, painter, recipe, progress)
     progress("Learning from the negatives", 0)
     filters, appraisals = _fit_appraisal(
-        fine, views, scenes, align_all(pyramids, proposed, poses, views, templates[0]), recipe
+        fine, views, scenes, align_all(pyramids, proposed, views, templates[0]), recipe
     )
     colour, grey = (Palette(*stage, *rest) for stage, *rest in zip(stages, templates, appraisals, strict=True))
     compiled = Compiled(material.labels, Fitted(views, poses, filters, colour, grey))

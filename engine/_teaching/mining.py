@@ -10,9 +10,12 @@ from .._search.hypotheses import frames_of
 from .._search.layout import FINE_GRID, GRID, Effort, Parts, Poses, Templates, Tree, Views, Wholes
 from .._search.patches import describe_frames
 from .._search.pyramid import Pyramid
-from .._search.searcher import Searcher, boxes_of
+from .._search.searcher import Searcher
+from .._search.second_look import align
+from .._search.verdicts import boxes_of
 from .clutter import Scene
 
+_STEPS = 4
 _ON_OBJECT = 0.35  # IoU with an object from which a hypothesis is no negative for it
 
 
@@ -48,14 +51,14 @@ def propose_in(pyramid: Pyramid, poses: Poses, stage: tuple[Tree, Parts, Wholes]
     return Proposed(poses.views[guesses[:, 0]], frames, describe_frames(pyramid.pictures, frames, GRID))
 
 
-def align_all(
-    pyramids: Sequence[Pyramid], proposed: Sequence[Proposed], poses: Poses, views: Views, templates: Templates
-) -> Mined:
+def align_all(pyramids: Sequence[Pyramid], proposed: Sequence[Proposed], views: Views, templates: Templates) -> Mined:
     """Give the likelier half of the hypotheses the second look that they would get from a detector."""
-    searcher, found = Searcher(poses, Effort()), []
+    found = []
     for number, (pyramid, (seen, frames, _)) in enumerate(zip(pyramids, proposed, strict=True)):
         seen = seen[: (len(seen) + 1) // 2]
-        frames = searcher.look(pyramid.pictures, templates, seen, frames[: len(seen)]).frames
+        frames = align(
+            pyramid.pictures, templates, seen, frames[: len(seen)], np.zeros(len(seen)), [len(seen)] * _STEPS
+        ).frames
         boxes = boxes_of(views.outlines[seen], frames, pyramid.shape)
         found.append((np.full(len(seen), number), seen, boxes, describe_frames(pyramid.pictures, frames, FINE_GRID)))
     return Mined(*map(np.concatenate, zip(*found, strict=True)))

@@ -33,8 +33,8 @@ class Recipe:
     within: float = 1.0  # weight of a view's own variation beside clutter's
     mined: int = 8_000  # hard negatives
     fine_variants: int = 32
-    fine_ridge: float = 0.3
+    fine_ridge: float = 0.6
     kinship: float = 0.3  # weight of an object's other views in the appraisal of each
-    hardest: int = 100  # negatives against which each view's appraisal is refined
-    penalty: float = 3.0  # on their errors, beside the length of the direction
-    unmarked: float = 0.45  # match above which something in the user's clutter is taken for the object itself
+    hardest: int = 160  # negatives against which each view's appraisal is refined
+    penalty: float = 0.5  # on their errors, beside the length of the change
+    unmarked: float = 0.33  # match above which something in the user's clutter is taken for the object itself

@@ -42,7 +42,7 @@ def sprite_of(crop: Crop) -> Sprite:
     hull = cv2.convexHull(cv2.findNonZero(crop.mask))[:, 0].astype(np.float64)
     hull = (hull - hull.min(axis=0)) / np.maximum(np.ptp(hull, axis=0), 1) * (width, height) + (x, y)
     centre, sides, degrees = cv2.minAreaRect(hull.astype(np.float32))
-    if not 2 <= min(sides) or sides[0] * sides[1] > _SLANTED * width * height:
+    if not min(sides) >= 2 or sides[0] * sides[1] > _SLANTED * width * height:
         centre, sides, degrees = (x + width / 2, y + height / 2), (width, height), 0
     frame = np.column_stack([turn(degrees) * sides, centre])
     directions = turn(np.arange(OUTLINE) * 360 / OUTLINE)[:, :, 0]

@@ -1,0 +1,119 @@
+"""The stages of the search, in order, over one frame."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ._compiled import Fitted
+from ._detection import Box
+from ._search import verdicts
+from ._search.appraisal import appraise, whitened
+from ._search.hypotheses import frames_of
+from ._search.layout import FINE_GRID, Effort, Palette
+from ._search.patches import describe_frames
+from ._search.pyramid import Pyramid
+from ._search.searcher import Searcher
+from ._search.second_look import align
+
+LOOKS = (120, 64, 32, 20, 12)
+"""Hypotheses that take part in each round of the second look."""
+
+APPRAISED = 24
+PRIOR = 0.5  # weight of the first stage's score, beside the second look's match, in choosing who goes on
+
+_SMALLEST_POSE = 24  # samples
+_LARGEST_POSE = 37
+_LEEWAY = 1.25  # ratio by which an object may differ from a pose's size and still be proposed
+_MOST_ZOOM = 2.0
+_NEGATIVE_STEPS = 3
+_WORTH_A_VETO = 0.15  # appraisal below which a hypothesis is not compared with negative examples
+
+
+class Found(NamedTuple):
+    """Hypotheses, the best first."""
+
+    poses: np.ndarray
+    frames: np.ndarray
+    boxes: np.ndarray
+    scores: np.ndarray
+
+
+class Finder:
+    """Holds the memory that is reused from frame to frame. `seconds` is what each stage took last time."""
+
+    def __init__(self, fitted: Fitted, effort: Effort, sizes: tuple[float, float], resolution: float) -> None:
+        self._fitted, self._sizes, self._resolution = fitted, sizes, resolution
+        self._searcher = Searcher(fitted.poses, effort)
+        self._pyramid = Pyramid(2, 2, 1, range(0))
+        self._negatives = np.flatnonzero(fitted.views.negative)
+        self._began = 0.0
+        self.seconds: dict[str, float] = {}
+
+    def find(self, frame: np.ndarray, regions: Sequence[Box] | None) -> Found:
+        """Search a BGR frame: all of it, or near the regions."""
+        fitted, self._began = self._fitted, time.perf_counter()
+        pyramid = self._pyramid_for(*frame.shape[:2])
+        pyramid.resize(frame)
+        palette = fitted.grey if pyramid.is_grey() else fitted.colour
+        self._lap("pyramid")
+        pyramid.describe(regions)
+        self._lap("histograms")
+        places, _ = self._searcher.propose(pyramid.cells, palette.tree, palette.parts, palette.wholes)
+        self._lap("search")
+        guesses, proposed = self._searcher.reconsider(pyramid.cells, palette.wholes, places)
+        self._lap("poses")
+        views, frames = fitted.poses.views[guesses[:, 0]], frames_of(pyramid.cells, fitted.poses, guesses)
+        looks = align(pyramid.pictures, palette.templates, views, frames, PRIOR * proposed, LOOKS)
+        best = np.argsort(-looks.matches - PRIOR * proposed, kind="stable")[:APPRAISED]
+        self._lap("second look")
+        found = self._judge(palette, guesses[best, 0], looks.frames[best], proposed[best])
+        self._lap("appraisal")
+        return found
+
+    def _judge(self, palette: Palette, poses: np.ndarray, frames: np.ndarray, proposed: np.ndarray) -> Found:
+        fitted, pyramid = self._fitted, self._pyramid
+        views, labels = fitted.poses.views[poses], fitted.poses.labels[poses]
+        boxes = verdicts.boxes_of(fitted.views.outlines[views], frames, pyramid.shape)
+        appraised = self._appraise(palette, views, frames)
+        evidence = verdicts.evidence_of(appraised, proposed, verdicts.sizes_of(frames) * pyramid.pictures.scales[0, 0])
+        if len(self._negatives):
+            evidence -= self._vetoes(palette, labels, boxes, appraised)
+        scores = verdicts.calibrated(verdicts.wholes_first(evidence, boxes, labels))
+        sizes, order = np.sqrt(boxes[:, 2] * boxes[:, 3]), np.argsort(-scores, kind="stable")
+        order = order[((self._sizes[0] <= sizes) & (sizes <= self._sizes[1]) & (boxes[:, 2:].min(axis=1) > 1))[order]]
+        return Found(poses[order], frames[order], boxes[order], scores[order])
+
+    def _appraise(self, palette: Palette, views: np.ndarray, frames: np.ndarray) -> np.ndarray:
+        descriptors = describe_frames(self._pyramid.pictures, frames, FINE_GRID)
+        rows = whitened(descriptors, self._fitted.filters, palette is self._fitted.grey)
+        return appraise(rows, palette.appraisals, views)
+
+    def _vetoes(self, palette: Palette, labels: np.ndarray, boxes: np.ndarray, appraised: np.ndarray) -> np.ndarray:
+        """Look in each box for the negative examples of its label."""
+        rivals = labels[:, None] == self._fitted.views.labels[self._negatives]
+        hypotheses, negatives = np.nonzero(rivals & (appraised > _WORTH_A_VETO)[:, None])
+        views, frames = self._negatives[negatives], verdicts.frames_around(boxes[hypotheses])
+        budgets = [len(views), *[APPRAISED] * _NEGATIVE_STEPS]
+        looks = align(self._pyramid.pictures, palette.templates, views, frames, np.zeros(len(views)), budgets)
+        best, vetoes = np.argsort(-looks.matches, kind="stable")[: 2 * APPRAISED], np.zeros_like(appraised)
+        as_negative = self._appraise(palette, views[best], looks.frames[best])
+        np.maximum.at(vetoes, hypotheses[best], verdicts.veto_of(appraised[hypotheses[best]], as_negative))
+        return vetoes
+
+    def _pyramid_for(self, height: int, width: int) -> Pyramid:
+        if self._pyramid.shape != (height, width):
+            least, most = self._sizes
+            # Only a `min_size` below the usual smallest size enlarges a frame.
+            wanted = min(max(math.sqrt(2) * _SMALLEST_POSE / least, 1), _MOST_ZOOM) if least else 1
+            zoom = min(self._resolution / max(height, width), wanted)
+            first = math.floor(2 * math.log2(max(least * zoom / _SMALLEST_POSE, 1)))
+            last = math.ceil(2 * math.log2(max(min(most, height + width) * zoom * _LEEWAY / _LARGEST_POSE, 1.1)))
+            self._pyramid = Pyramid(height, width, zoom, range(first, max(first, last) + 1))
+        return self._pyramid
+
+    def _lap(self, stage: str) -> None:
+        now = time.perf_counter()
+        self.seconds[stage], self._began = now - self._began, now

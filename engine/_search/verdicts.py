@@ -1,0 +1,72 @@
+"""From aligned hypotheses to boxes and calibrated scores."""
+
+import numpy as np
+
+from .layout import BLOCK, PARTS, WINDOW, Poses
+
+_PROPOSAL_WEIGHT = 0.05  # of the first stage's score, beside the appraisal
+_SIZE_WEIGHT = 0.035  # for each doubling of the size: there are fewer large windows to match by chance
+_USUAL_SIZE = 64  # pixels at the working resolution
+_MOST_DOUBLINGS = 0.7  # above that, which still count
+_EVEN = 0.3  # evidence that scores 0.5
+_STEEPNESS = 22.0  # of the logistic curve
+_INSIDE = 0.8  # share of a box inside another, from which it may be a piece of the other
+_LARGER = 1.4  # ratio of their areas, from which it may
+_WHOLE = 0.7  # share of a piece's evidence that the whole needs, to be preferred
+_VETO = 3.0  # evidence lost for each unit by which a negative example matches better
+_VETO_MARGIN = 0.03  # by which the object must match better, to lose none
+
+
+def boxes_of(outlines: np.ndarray, frames: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Return (n, 4): the bounds of each outline under its frame, within a picture of this shape."""
+    points = frames[:, :, :2] @ outlines.swapaxes(1, 2) + frames[:, :, 2:]
+    low, high = np.clip([points.min(axis=2), points.max(axis=2)], 0, shape[::-1])
+    return np.concatenate([low, high - low], axis=1)
+
+
+def frames_around(boxes: np.ndarray) -> np.ndarray:
+    """Return (n, 2, 3): the upright frame of each box."""
+    frames = np.zeros((len(boxes), 2, 3), np.float32)
+    frames[:, 0, 0], frames[:, 1, 1], frames[:, :, 2] = boxes[:, 2], boxes[:, 3], boxes[:, :2] + boxes[:, 2:] / 2
+    return frames
+
+
+def sizes_of(frames: np.ndarray) -> np.ndarray:
+    """Return the root of each frame's area."""
+    return np.sqrt(np.abs(frames[:, 0, 0] * frames[:, 1, 1] - frames[:, 0, 1] * frames[:, 1, 0]))
+
+
+def evidence_of(appraised: np.ndarray, proposed: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Join the appraisal, the first stage's score and the size at the working resolution."""
+    doublings = np.minimum(np.log2(sizes / _USUAL_SIZE + 1e-3), _MOST_DOUBLINGS)
+    return appraised + _PROPOSAL_WEIGHT * proposed + _SIZE_WEIGHT * doublings
+
+
+def veto_of(appraised: np.ndarray, as_negative: np.ndarray) -> np.ndarray:
+    """Return the evidence lost by hypotheses that look as much like a negative example as like their view."""
+    return _VETO * np.maximum(as_negative - appraised + _VETO_MARGIN, 0)
+
+
+def wholes_first(evidence: np.ndarray, boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Rank a box just below a convincing one of its label that holds it.
+
+    A view that was taught half hidden matches that half of the object well, and would otherwise win with half a box.
+    """
+    low, high, areas = boxes[:, :2], boxes[:, :2] + boxes[:, 2:], boxes[:, 2] * boxes[:, 3]
+    shared = np.maximum(np.minimum(high[:, None], high) - np.maximum(low[:, None], low), 0).prod(axis=2)
+    held = (labels[:, None] == labels) & (shared > _INSIDE * areas[:, None]) & (areas > _LARGER * areas[:, None])
+    convincing = evidence > np.maximum(_WHOLE * evidence[:, None], _EVEN)
+    return np.minimum(evidence, np.where(held & convincing, evidence - 1e-3, np.inf).min(axis=1, initial=np.inf))
+
+
+def calibrated(evidence: np.ndarray) -> np.ndarray:
+    """Return scores in (0, 1), of which 0.5 divides objects from clutter."""
+    return 0.5 + 0.5 * np.tanh(_STEEPNESS / 2 * (evidence.astype(np.float64) - _EVEN))
+
+
+def part_boxes(poses: Poses, chosen: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """Return (n, PARTS, 4): where the parts of each `chosen` pose lie, once it is aligned to its frame."""
+    to_pixels = frames[:, :, :2] @ np.linalg.pinv(poses.frames[chosen])
+    middles = BLOCK * (poses.offsets.reshape(-1, PARTS, 2)[chosen, :, ::-1] + WINDOW / 2 - 1)
+    sides = np.broadcast_to(BLOCK * WINDOW * sizes_of(to_pixels)[:, None, None], middles.shape)
+    return np.concatenate([middles @ to_pixels.swapaxes(1, 2) + frames[:, None, :, 2] - sides / 2, sides], axis=2)
