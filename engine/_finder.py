@@ -16,12 +16,8 @@ from ._search.layout import FINE_GRID, Effort, Palette
 from ._search.patches import describe_frames
 from ._search.pyramid import Pyramid
 from ._search.searcher import Searcher
-from ._search.second_look import align
+from ._search.second_look import align, diverse
 
-LOOKS = (120, 64, 32, 20, 12)
-"""Hypotheses that take part in each round of the second look."""
-
-APPRAISED = 24
 PRIOR = 0.5  # weight of the first stage's score, beside the second look's match, in choosing who goes on
 
 _SMALLEST_POSE = 24  # samples
@@ -46,7 +42,8 @@ class Finder:
 
     def __init__(self, fitted: Fitted, effort: Effort, sizes: tuple[float, float], resolution: float) -> None:
         self._fitted, self._sizes, self._resolution = fitted, sizes, resolution
-        self._searcher = Searcher(fitted.poses, effort)
+        self._effort = effort.scaled(len(fitted.poses.views))
+        self._searcher = Searcher(fitted.poses, self._effort)
         self._pyramid = Pyramid(2, 2, 1, range(0))
         self._negatives = np.flatnonzero(fitted.views.negative)
         self._began = 0.0
@@ -66,8 +63,9 @@ class Finder:
         guesses, proposed = self._searcher.reconsider(pyramid.cells, palette.wholes, places)
         self._lap("poses")
         views, frames = fitted.poses.views[guesses[:, 0]], frames_of(pyramid.cells, fitted.poses, guesses)
-        looks = align(pyramid.pictures, palette.templates, views, frames, PRIOR * proposed, LOOKS)
-        best = np.argsort(-looks.matches - PRIOR * proposed, kind="stable")[:APPRAISED]
+        labels = fitted.poses.labels[guesses[:, 0]]
+        looks = align(pyramid.pictures, palette.templates, views, frames, PRIOR * proposed, labels, self._effort.looks)
+        best = diverse(looks.matches + PRIOR * proposed, looks.frames, labels)[: self._effort.appraised]
         self._lap("second look")
         found = self._judge(palette, guesses[best, 0], looks.frames[best], proposed[best])
         self._lap("appraisal")
@@ -96,9 +94,11 @@ class Finder:
         rivals = labels[:, None] == self._fitted.views.labels[self._negatives]
         hypotheses, negatives = np.nonzero(rivals & (appraised > _WORTH_A_VETO)[:, None])
         views, frames = self._negatives[negatives], verdicts.frames_around(boxes[hypotheses])
-        budgets = [len(views), *[APPRAISED] * _NEGATIVE_STEPS]
-        looks = align(self._pyramid.pictures, palette.templates, views, frames, np.zeros(len(views)), budgets)
-        best, vetoes = np.argsort(-looks.matches, kind="stable")[: 2 * APPRAISED], np.zeros_like(appraised)
+        budgets = [len(views), *[self._effort.appraised] * _NEGATIVE_STEPS]
+        looks = align(
+            self._pyramid.pictures, palette.templates, views, frames, np.zeros(len(views), np.float32), views, budgets
+        )
+        best, vetoes = np.argsort(-looks.matches, kind="stable")[: 2 * self._effort.appraised], np.zeros_like(appraised)
         as_negative = self._appraise(palette, views[best], looks.frames[best])
         np.maximum.at(vetoes, hypotheses[best], verdicts.veto_of(appraised[hypotheses[best]], as_negative))
         return vetoes

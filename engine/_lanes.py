@@ -89,7 +89,7 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 @intrinsic
 def cast(typing: Any, vector: Any, dtype: Any) -> Any:
-    """cast(vector, np.float32): bytes or integers to floats, or floats that are in range to integers, rounding down."""
+    """cast(vector, np.float32): to another type of lane. Values must be in range; floats are rounded down."""
     lanes = Lanes(dtype.dtype, vector.count)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -97,6 +97,9 @@ def cast(typing: Any, vector: Any, dtype: Any) -> Any:
         if isinstance(vector.dtype, types.Float):
             whole = builder.fptosi(arguments[0], ir.VectorType(_INDEX, lanes.count))
             return builder.trunc(whole, target)
+        if isinstance(lanes.dtype, types.Integer):
+            widen = builder.sext if vector.dtype.signed else builder.zext
+            return (widen if lanes.dtype.bitwidth > vector.dtype.bitwidth else builder.trunc)(arguments[0], target)
         return (builder.sitofp if vector.dtype.signed else builder.uitofp)(arguments[0], target)
 
     return lanes(vector, dtype), emit
@@ -206,6 +209,7 @@ _define((operator.add, operator.iadd), _instruction("fadd", "add"))
 _define((operator.sub, operator.isub), _instruction("fsub", "sub"))
 _define((operator.mul, operator.imul), _instruction("fmul", "mul"))
 _define((operator.truediv,), _instruction("fdiv", "sdiv"))
+_define((operator.rshift,), _instruction("ashr", "ashr"))
 
 minimum = _lanewise(_choice("<"))
 maximum = _lanewise(_choice(">"))

@@ -3,13 +3,26 @@
 A hypothesis is a row of (pose, level, row, column), the last two being the block before the object's centre.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._byte_lanes import products
 from .._kernel import bare_kernel, inlined
 from .._lanes import load, total
-from .layout import BLOCK, CELL_BYTES, LISTED, PARTS, Effort, Levels, Parts, Poses, Tree, Wholes
-from .windows import MOST_VISITS, distance, part_score, short_list, window_at
+from .layout import BLOCK, CELL_BYTES, PARTS, Effort, Levels, Parts, Poses, Tree, Wholes
+from .windows import (
+    BATCH,
+    MOST_LISTED,
+    Batch,
+    distance,
+    is_flat,
+    new_batch,
+    part_score,
+    short_lists,
+    window_at,
+    window_in,
+)
 
 NOTHING = np.float32(-1e9)
 _SAME_PLACE = 0.4  # IoU of two hypotheses of one label that reconsidering would lead to the same poses
@@ -17,10 +30,28 @@ _ALIKE = 1.45  # ratio of widths, and of heights, within which a pose is tried a
 _NUDGED = 6  # best poses at a place that are also tried a block to each side
 
 
-def search_scratch(parts: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the queue, candidates and distances that the kernels work in."""
-    room = max(parts, (MOST_VISITS + 1) * LISTED)
-    return np.zeros(2 * MOST_VISITS + 2, np.int32), np.zeros(room, np.int32), np.zeros(room, np.float32)
+class Scratch(NamedTuple):
+    """Memory that `propose` works in."""
+
+    batch: Batch
+    everything: np.ndarray  # (2, parts) the exact search's list, for the first level and for the others
+    totals: np.ndarray  # (2,) their lengths
+    distances: np.ndarray
+    nearest: np.ndarray  # (BATCH * K_c, 2) window and part
+    scores: np.ndarray  # (PARTS,)
+
+
+def search_scratch(poses: Poses, effort: Effort) -> Scratch:
+    small = np.repeat(poses.small, PARTS)
+    everything = np.array([np.arange(len(small)), np.argsort(small, kind="stable")], np.int32)
+    return Scratch(
+        new_batch(),
+        everything,
+        np.array([len(small), np.count_nonzero(~small)]),
+        np.zeros(max(len(small), MOST_LISTED), np.float32),
+        np.zeros((BATCH * max(effort.nearest, 1) + 1, 2), np.int64),
+        np.zeros(PARTS, np.float32),
+    )
 
 
 @inlined
@@ -72,6 +103,45 @@ def whole_score(cells: Levels, poses: Poses, wholes: Wholes, guess: tuple[int, i
     return np.float32(total(sums)) * wholes.lines[pose, 0] + wholes.lines[pose, 1]
 
 
+@inlined
+def _nearest_parts(
+    cells: np.ndarray, poses: Poses, parts: Parts, effort: Effort, scratch: Scratch, size: int, which: int
+) -> int:
+    """Rank each window's list by the continuous distance, and note the nearest parts that pass the gate."""
+    batch, distances, noted, passed = scratch.batch, scratch.distances, 0, 0
+    for number in range(size):
+        window, count = window_in(batch, number), scratch.totals[which] if effort.exact else batch.counts[number]
+        listed = scratch.everything[which] if effort.exact else batch.lists[number]
+        for at in range(count):
+            distances[np.uintp(at)] = distance(cells, window, poses.prototypes, parts.weights, listed[np.uintp(at)])
+        for _ in range(min(max(effort.nearest, 1), count)):
+            nearest = np.uintp(_least(distances, count) if effort.nearest else 0)
+            scratch.nearest[np.uintp(noted), 0], scratch.nearest[np.uintp(noted), 1] = number, listed[nearest]
+            distances[nearest] = np.inf
+            noted += 1
+    for at in range(noted):
+        number, part = scratch.nearest[at, 0], scratch.nearest[at, 1]
+        scratch.nearest[np.uintp(passed), 0], scratch.nearest[np.uintp(passed), 1] = number, part
+        passed += part_score(cells, window_in(batch, number), parts, part) >= effort.gate
+    return passed
+
+
+@inlined
+def _fill(cells: Levels, level: int, row: int, column: int, every: bool, batch: Batch) -> tuple[int, int, int]:
+    """Take the next windows of a level, as on a chessboard. Return how many, and where to go on."""
+    start, rows, columns, size = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2], 0
+    while row < rows - 2 and size < BATCH:
+        if column >= columns - 2:
+            row, column = row + 1, (row + 1 + cells.table[level, 3] + cells.table[level, 4]) % 2
+            continue
+        window = window_at(start, columns, row, column)
+        _put(batch.windows, size, window)
+        batch.places[size, 0], batch.places[size, 1] = row, column
+        size += every or not is_flat(cells.data, window)
+        column += 2
+    return size, row, column
+
+
 @bare_kernel
 def propose(
     cells: Levels,
@@ -80,42 +150,31 @@ def propose(
     parts: Parts,
     wholes: Wholes,
     effort: Effort,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    scratch: Scratch,
     guesses: np.ndarray,
     scores: np.ndarray,
 ) -> int:
-    """Search every second window of every level, as on a chessboard. Fill `guesses` and `scores`; return how many."""
-    queue, candidates, distances = scratch
-    spare, found = scores[-PARTS:], 0
+    """Search every second window of every level. Fill `guesses` and `scores`; return how many."""
+    batch, found = scratch.batch, 0
     for level in range(len(cells.table)):
-        start, rows, columns = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2]
-        for row in range(rows - 2):
-            for column in range((row + cells.table[level, 3] + cells.table[level, 4]) % 2, columns - 2, 2):
-                window = window_at(start, columns, row, column)
-                if effort.exact:
-                    count = 0
-                    for part in range(len(poses.prototypes)):
-                        candidates[count] = part
-                        count += level == 0 or not poses.small[part // PARTS]
+        row, column = 0, (cells.table[level, 3] + cells.table[level, 4]) % 2
+        while row < cells.table[level, 1] - 2:
+            size, row, column = _fill(cells, level, row, column, effort.exact, batch)
+            if not effort.exact:
+                short_lists(cells.data, batch, size, tree, min(level, 1), effort.listed)
+            for at in range(_nearest_parts(cells.data, poses, parts, effort, scratch, size, min(level, 1))):
+                number, part = scratch.nearest[at, 0], scratch.nearest[at, 1]
+                top, left = batch.places[number, 0], batch.places[number, 1]
+                guess = part // PARTS, level, top - poses.offsets[part, 0], left - poses.offsets[part, 1]
+                if not effort.verifying:
+                    score = part_score(cells.data, window_in(batch, number), parts, part)
+                elif _verify(cells, poses, parts, guess, effort.verifying, scratch.scores) >= effort.verified:
+                    score = whole_score(cells, poses, wholes, guess)
                 else:
-                    count = short_list(cells.data, window, tree, min(level, 1), effort.listed, queue, candidates)
-                for number in range(count):
-                    part = candidates[np.uintp(number)]
-                    distances[np.uintp(number)] = distance(cells.data, window, poses.prototypes, parts.weights, part)
-                for _ in range(min(max(effort.nearest, 1), count)):
-                    nearest = _least(distances, count) if effort.nearest else 0
-                    distances[nearest], part = np.inf, candidates[nearest]
-                    score = part_score(cells.data, window, parts, part)
-                    if score < effort.gate:
-                        continue
-                    guess = part // PARTS, level, row - poses.offsets[part, 0], column - poses.offsets[part, 1]
-                    if effort.verifying:
-                        if _verify(cells, poses, parts, guess, effort.verifying, spare) < effort.verified:
-                            continue
-                        score = whole_score(cells, poses, wholes, guess)
-                    scores[found] = score + effort.size_prior * level
-                    _put(guesses, found, guess)
-                    found += 1
+                    continue
+                scores[found] = score + effort.size_prior * level
+                _put(guesses, found, guess)
+                found += 1
     return found
 
 

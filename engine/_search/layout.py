@@ -32,6 +32,8 @@ FINE_BYTES = FINE_GRID * FINE_GRID * NODE_BYTES
 OUTLINE = 24  # points
 
 SPARE = 64  # elements after a buffer's end that a vector may read or write
+_FEW_POSES = 600
+_MOST_EFFORT = 2.2
 _ALIGNMENT = 64  # bytes; a cell then lies in one cache line
 
 
@@ -151,5 +153,13 @@ class Effort(NamedTuple):
     verified: float = 0.3  # score that the view's parts need for its whole to be scored
     size_prior: float = 0.04  # added to a score for each level up, where there are fewer windows to match by chance
     crowding: float = 0.02  # taken off a place's score for each better place of its label
-    places: int = 60  # that are reconsidered under every pose of their label
+    places: int = 50  # that are reconsidered under every pose of their label
     poses: int = 2  # that get a second look at each place
+    looks: tuple[int, ...] = (100, 56, 32, 20, 12)  # hypotheses in each round of the second look
+    appraised: int = 24
+
+    def scaled(self, poses: int) -> "Effort":
+        """The effort for a model with this many poses: the more there are, the more of them match by chance."""
+        factor = min(max((poses / _FEW_POSES) ** 0.5, 1), _MOST_EFFORT)
+        places, appraised, *looks = (round(factor * count) for count in (self.places, self.appraised, *self.looks))
+        return self._replace(places=places, appraised=appraised, looks=tuple(looks))

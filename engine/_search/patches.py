@@ -1,11 +1,12 @@
 """The second look's descriptor: a hypothesis is warped to a square patch, and described block by block."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from .._kernel import bare_kernel, inlined
-from .._lanes import Vector, cast, join, lane, load, minimum, rearranger, root, store
+from .._lanes import Vector, cast, join, lane, load, maximum, minimum, rearranger, root, store
 from .blocks import (
     DARK,
     block_buffers,
@@ -27,13 +28,18 @@ TEXTURE_GAIN = np.float32(1.5)  # bins to a unit of the root of energy over the 
 
 _EDGE_BINS = 16
 _CENTRES = np.arange(4, dtype=np.float32)
-_left, _right = rearranger(range(4)), rearranger(range(3, 7))
+_PIXELS = [min(byte // 3, 7) for byte in range(32)]  # eight pixels fill a vector's first 24 lanes
+_each_channel = rearranger(_PIXELS)
+_left, _right = (rearranger([8 * pixel + byte % 3 + side for byte, pixel in enumerate(_PIXELS)]) for side in (0, 3))
 
 
 class PatchSpace(NamedTuple):
     """Memory that a look reuses. The object spans all but the outer half of the outermost of `grid` x `grid` blocks."""
 
     grid: int
+    places: np.ndarray  # (2, samples) of each sample in the unit square
+    corners: np.ndarray  # (samples,) the first byte of the picture from which each is blended
+    shares: np.ndarray  # (2, samples) of the pixel to the right and of the one below, out of 128
     patch: np.ndarray
     scratch: np.ndarray
     edges: np.ndarray
@@ -41,8 +47,16 @@ class PatchSpace(NamedTuple):
 
 
 def patch_space(grid: int) -> PatchSpace:
-    patch = np.zeros(3 * (BLOCK * (grid + 1)) ** 2 + SPARE, np.uint8)
-    return PatchSpace(grid, patch, *block_buffers(grid + 1, grid + 1, _EDGE_BINS))
+    samples = _places(grid).shape[1]
+    warping = np.empty(samples, np.int32), np.empty(2 * samples, np.int16), np.zeros(3 * samples + SPARE, np.uint8)
+    return PatchSpace(grid, _places(grid), *warping, *block_buffers(grid + 1, grid + 1, _EDGE_BINS))
+
+
+@functools.cache
+def _places(grid: int) -> np.ndarray:
+    side = BLOCK * (grid + 1)
+    steps = (np.arange(side) + (1 - side) / 2) / (BLOCK * (grid - 1))
+    return np.array(np.meshgrid(steps, steps), np.float32).reshape(2, -1)
 
 
 @inlined
@@ -53,33 +67,52 @@ def sides(frame: np.ndarray) -> tuple[np.float32, np.float32]:
 
 
 @inlined
-def warp_patch(pictures: Levels, frame: np.ndarray, grid: int, patch: np.ndarray) -> None:
+def _four(data: np.ndarray, start: int, corners: np.ndarray, at: int) -> Vector:
+    first = join(load(data, start + corners[np.uintp(at)], 8), load(data, start + corners[np.uintp(at + 1)], 8))
+    last = join(load(data, start + corners[np.uintp(at + 2)], 8), load(data, start + corners[np.uintp(at + 3)], 8))
+    return join(first, last)
+
+
+@inlined
+def _pairs(data: np.ndarray, start: int, corners: np.ndarray, at: int) -> tuple[Vector, Vector]:
+    """The pixels at eight corners, and those to their right."""
+    both = join(_four(data, start, corners, at), _four(data, start, corners, at + 4))
+    return cast(_left(both), np.int16), cast(_right(both), np.int16)
+
+
+@inlined
+def _blend(first: Vector, second: Vector, share: Vector) -> Vector:
+    return first + (((second - first) * share + 64) >> 7)
+
+
+@inlined
+def warp_patch(pictures: Levels, frame: np.ndarray, space: PatchSpace) -> None:
     """Sample bilinearly, from the smallest picture that is about as fine as the patch. Borders are repeated."""
     width, height = sides(frame)
-    side, spanned = BLOCK * (grid + 1), BLOCK * (grid - 1)
-    needed = spanned / np.sqrt(width * height)
+    needed = BLOCK * (space.grid - 1) / np.sqrt(width * height)
     level = 0
     while level + 1 < len(pictures.table) and pictures.scales[level + 1, 0] * 1.2 >= needed:
         level += 1
     start, rows, columns = pictures.table[level, 0], pictures.table[level, 1], pictures.table[level, 2]
     scale_x, scale_y = pictures.scales[level, 0], pictures.scales[level, 1]
-    half, step, zero = np.float32(0.5), np.float32(1 / spanned), np.float32(0)
+    half, pitch = np.float32(0.5), 3 * columns
     last_x, last_y = np.float32(columns - 1.01), np.float32(rows - 1.01)
-    first = np.float32((1 - side) / 2) * step
-    step_x, step_y = frame[0, 0] * step * scale_x, frame[1, 0] * step * scale_y
-    for row in range(side):
-        down = first + np.float32(row) * step
-        start_x = (frame[0, 0] * first + frame[0, 1] * down + frame[0, 2]) * scale_x - half
-        start_y = (frame[1, 0] * first + frame[1, 1] * down + frame[1, 2]) * scale_y - half
-        for column in range(side):
-            x = min(last_x, max(zero, start_x + np.float32(column) * step_x))
-            y = min(last_y, max(zero, start_y + np.float32(column) * step_y))
-            left, top = np.int32(x), np.int32(y)
-            at = start + 3 * (top * columns + left)
-            upper = cast(load(pictures.data, at, 8), np.float32)
-            pair = upper + (cast(load(pictures.data, at + 3 * columns, 8), np.float32) - upper) * (y - np.float32(top))
-            value = _left(pair) + (_right(pair) - _left(pair)) * (x - np.float32(left))
-            store(patch, 3 * (row * side + column), cast(value + half, np.uint8))
+    xx, xy, x0 = frame[0, 0] * scale_x, frame[0, 1] * scale_x, frame[0, 2] * scale_x - half
+    yx, yy, y0 = frame[1, 0] * scale_y, frame[1, 1] * scale_y, frame[1, 2] * scale_y - half
+    count = len(space.corners)
+    for at in range(0, count, 16):
+        u, v = load(space.places, at, 16), load(space.places, count + at, 16)
+        x, y = minimum(maximum(u * xx + v * xy + x0, 0), last_x), minimum(maximum(u * yx + v * yy + y0, 0), last_y)
+        left, top = cast(x, np.int32), cast(y, np.int32)
+        store(space.corners, at, top * pitch + left * 3)
+        store(space.shares, at, cast((x - cast(left, np.float32)) * 128, np.int16))
+        store(space.shares, count + at, cast((y - cast(top, np.float32)) * 128, np.int16))
+    for at in range(0, count, 8):
+        upper_left, upper_right = _pairs(pictures.data, start, space.corners, at)
+        lower_left, lower_right = _pairs(pictures.data, start + pitch, space.corners, at)
+        across, down = _each_channel(load(space.shares, at, 8)), _each_channel(load(space.shares, count + at, 8))
+        value = _blend(_blend(upper_left, upper_right, across), _blend(lower_left, lower_right, across), down)
+        store(space.patch, 3 * at, cast(value, np.uint8))
 
 
 @inlined
@@ -89,7 +122,7 @@ def _bin(position: np.float32) -> Vector:
 
 @bare_kernel
 def describe_patch(pixels: np.ndarray, aspect: np.float32, space: PatchSpace, descriptor: np.ndarray) -> None:
-    """Write DESCRIPTOR_BYTES. `aspect` is the object's width over its height, which the patch has squashed."""
+    """Write NODE_BYTES for each block. `aspect` is the object's width over its height, which the patch has squashed."""
     stretch, colours, grid, squares = np.sqrt(aspect), space.colours, space.grid, space.grid + 1
     basis = sixteen_directions(np.float32(1) / stretch, stretch)
     pool_blocks(
@@ -119,7 +152,7 @@ def describe_patch(pixels: np.ndarray, aspect: np.float32, space: PatchSpace, de
 @bare_kernel
 def describe_frame(pictures: Levels, frame: np.ndarray, space: PatchSpace, descriptor: np.ndarray) -> None:
     """Describe what lies in `frame`, a (2, 3) map from the unit square around 0 to the frame's pixels."""
-    warp_patch(pictures, frame, space.grid, space.patch)
+    warp_patch(pictures, frame, space)
     width, height = sides(frame)
     describe_patch(space.patch, width / height, space, descriptor)
 

@@ -15,7 +15,6 @@ _MOST_LEVELS = 64
 _GLANCE = 6_000  # pixels of the picture in which colour is looked for
 _COLOURED = 7  # grey levels by which a channel must differ from the tint
 _STRAY = 0.001  # share of such pixels that a grey picture may have
-_MEAN = np.full((1, 3), 1 / 3)
 _REACH = 14  # blocks around a changed region within which an object that touches it may have parts
 
 
@@ -76,10 +75,9 @@ class Pyramid:
     def is_grey(self) -> bool:
         """Whether the frame has no colour but an even tint, as a camera's night mode gives. Noise is averaged away."""
         image = next((image for image in self._images if image.size <= 3 * _GLANCE), self._images[-1])
-        pixels = image.reshape(-1, 3).astype(np.float32)
-        brightness = cv2.transform(image, _MEAN).reshape(-1, 1).astype(np.float32)
-        tint = (brightness * pixels).sum(axis=0) / ((brightness * brightness).sum() + 1)
-        return np.count_nonzero(np.abs(pixels - brightness * tint) > _COLOURED) <= _STRAY * len(pixels)
+        tint = np.add(cv2.mean(image)[:3], 1e-3)
+        off_tint = cv2.transform(image.astype(np.float32), np.eye(3) - tint[:, None] / tint.sum())
+        return bool(np.count_nonzero(np.abs(off_tint) > _COLOURED) <= _STRAY * image.size / 3)
 
     def maps(self) -> list[np.ndarray]:
         """Return the cells of each searched level, as (rows, columns, CELL_BYTES)."""

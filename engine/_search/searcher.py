@@ -3,7 +3,7 @@
 import numpy as np
 
 from .hypotheses import best_poses, distinct_places, propose, search_scratch
-from .layout import PARTS, Effort, Levels, Parts, Poses, Tree, Wholes
+from .layout import Effort, Levels, Parts, Poses, Tree, Wholes
 
 _CONSIDERED = 5  # distinct places that compete for each one wanted
 _RANKED = 40  # hypotheses that are sorted for each place wanted
@@ -14,14 +14,14 @@ class Searcher:
 
     def __init__(self, poses: Poses, effort: Effort) -> None:
         self._poses, self._effort = poses, effort
-        self._scratch = search_scratch(len(poses.prototypes))
-        self._guesses, self._scores = np.zeros((0, 4), np.int64), np.zeros(PARTS, np.float32)
+        self._scratch = search_scratch(poses, effort)
+        self._guesses, self._scores = np.zeros((0, 4), np.int64), np.zeros(0, np.float32)
 
     def propose(self, cells: Levels, tree: Tree, parts: Parts, wholes: Wholes) -> tuple[np.ndarray, np.ndarray]:
         """Return the best hypothesis at each of the most promising places, and their scores."""
         most = int((cells.table[:, 1] * (cells.table[:, 2] // 2 + 1)).sum()) * max(self._effort.nearest, 1)
         if most > len(self._guesses):
-            self._guesses, self._scores = np.zeros((most, 4), np.int64), np.zeros(most + PARTS, np.float32)
+            self._guesses, self._scores = np.zeros((most, 4), np.int64), np.zeros(most, np.float32)
         found = propose(
             cells, self._poses, tree, parts, wholes, self._effort, self._scratch, self._guesses, self._scores
         )

@@ -13,6 +13,9 @@ from .patches import PatchSpace, describe_frame, patch_space
 
 _WEAKEST = 0.3  # a move is divided by the match, but by no less than this, so that clutter does not leap about
 _LONGEST_MOVE = 0.12  # of the object's side, in one step
+_NEAR = 0.4  # of its size, within which another's centre is on the same object
+_SAME_OBJECT = 0.06  # merit lost for each better hypothesis on the same object
+_SAME_LABEL = 0.02  # and for each of the same label elsewhere
 _HOPELESS = 0.1  # match below which a hypothesis is not moved
 
 
@@ -72,22 +75,44 @@ def step(
                 trial[axis, column] += frame[axis, 0] * across + frame[axis, 1] * down
 
 
+def diverse(merits: np.ndarray, frames: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the hypotheses' numbers, the best first, once each has paid for the better ones that crowd it."""
+    order = np.argsort(-merits, kind="stable")
+    costs = np.zeros(len(order), np.float32)
+    crowding(frames, labels, order, costs)
+    return np.argsort(costs - merits, kind="stable")
+
+
+@bare_kernel
+def crowding(frames: np.ndarray, labels: np.ndarray, order: np.ndarray, costs: np.ndarray) -> None:
+    """Add up what each hypothesis pays for those of its label that come before it in `order`."""
+    for rank, number in enumerate(order):
+        frame = frames[number]
+        area = abs(frame[0, 0] * frame[1, 1] - frame[0, 1] * frame[1, 0])
+        for better in order[:rank]:
+            if labels[better] == labels[number]:
+                gap = (frames[better, 0, 2] - frame[0, 2]) ** 2 + (frames[better, 1, 2] - frame[1, 2]) ** 2
+                costs[number] += _SAME_OBJECT if gap < _NEAR**2 * area else _SAME_LABEL
+
+
 def align(
     pictures: Levels,
     templates: Templates,
     views: np.ndarray,
     frames: np.ndarray,
     priors: np.ndarray,
+    labels: np.ndarray,
     budgets: Sequence[int],
 ) -> Looks:
     """Move each of `frames` (n, 2, 3) while its match improves.
 
-    There is a round for each budget, in which that many hypotheses take part: the best by match plus prior.
+    There is a round for each budget, in which that many hypotheses take part: the best by match plus prior, but
+    not too many on one object.
     """
     looks = Looks(frames.copy(), np.full(len(views), -np.inf, np.float32), frames.copy(), np.ones(len(views), bool))
     space, descriptor, merits = patch_space(GRID), np.empty(DESCRIPTOR_BYTES, np.uint8), priors
     for budget in budgets:
-        best = np.argsort(-merits, kind="stable")[:budget]
+        best = diverse(merits, looks.frames, labels)[:budget]
         step(pictures, templates, views, best[looks.moving[best]], space, descriptor, looks)
         merits = looks.matches + priors
     return looks

@@ -1,19 +1,48 @@
 """One window against one part: the tree's short list, the continuous distance, and the part's own score."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._byte_lanes import differences, products
 from .._kernel import inlined
-from .._lanes import Vector, cast, load, rearranger, smallest, store, total
+from .._lanes import Vector, cast, join, load, rearranger, smallest, store, total
 from .layout import BINS, BRANCHES, CELL_BYTES, LISTED, SPACES, WINDOW_BYTES, Parts, Tree
 
 Window = tuple[int, int, int, int]
 """Where each of its four cells starts in the buffer."""
 
-MOST_VISITS = 64  # discriminators for one window
+_BATCH_BITS = 6
+BATCH = 1 << _BATCH_BITS  # windows that go through each step together
+MOST_VISITS = 64  # discriminators for one window, on average
+MOST_LISTED = 120  # parts for one window
+FLAT = 12  # of 4 * 127: the share of a window's blocks with a visible edge, below which it is skipped
 
+_ROUGH = np.tile(np.arange(BINS) >= 2, 2).astype(np.int16)
 _for_each_branch = rearranger(list(range(BINS)) * BRANCHES)
 _BRANCH_NUMBERS = np.arange(BRANCHES, dtype=np.int32)
+
+
+class Batch(NamedTuple):
+    """Windows on their way through the search."""
+
+    windows: np.ndarray  # (BATCH, 4)
+    places: np.ndarray  # (BATCH, 2) row and column
+    queue: np.ndarray  # of node * BATCH + window
+    lists: np.ndarray  # (BATCH, MOST_LISTED + LISTED) each window's short list
+    counts: np.ndarray  # (BATCH,) its length
+
+
+def new_batch() -> Batch:
+    shapes = (BATCH, 4), (BATCH, 2), BATCH * (2 * MOST_VISITS + 2)
+    lists = np.zeros((BATCH, MOST_LISTED + LISTED), np.int32)
+    return Batch(*(np.zeros(shape, np.int64) for shape in shapes), lists, np.zeros(BATCH, np.int64))
+
+
+@inlined
+def window_in(batch: Batch, number: int) -> Window:
+    at = np.uintp(number)
+    return batch.windows[at, 0], batch.windows[at, 1], batch.windows[at, 2], batch.windows[at, 3]
 
 
 @inlined
@@ -39,26 +68,36 @@ def nearest_prototype(cells: np.ndarray, window: Window, space: int, prototypes:
 
 
 @inlined
-def short_list(
-    cells: np.ndarray, window: Window, tree: Tree, which: int, listed: int, queue: np.ndarray, found: np.ndarray
-) -> int:
-    """Put in `found` the parts that the leaves which the window reaches suggest, and return how many.
+def is_flat(cells: np.ndarray, window: Window) -> bool:
+    """Whether the window has next to no edges, by the upper bins of its texture histograms."""
+    at = CELL_BYTES - BINS
+    upper = join(load(cells, window[0] + at, 8), load(cells, window[1] + at, 8))
+    lower = join(load(cells, window[2] + at, 8), load(cells, window[3] + at, 8))
+    return total((cast(upper, np.int16) + cast(lower, np.int16)) * load(_ROUGH, 0, 16)) < FLAT
 
-    The paths are walked abreast and without jumps, so that the CPU overlaps their waits for memory.
+
+@inlined
+def short_lists(cells: np.ndarray, batch: Batch, size: int, tree: Tree, which: int, listed: int) -> None:
+    """List, for each window of the batch, the parts that the leaves which it reaches suggest.
+
+    All the paths of all the windows are walked abreast and without jumps, so that the CPU overlaps their waits.
     """
-    queue[0], waiting, visited, count = 0, 1, 0, 0
-    while visited < min(waiting, MOST_VISITS):
-        node = queue[np.uintp(visited)]
+    queue, waiting, visited = batch.queue, size, 0
+    for number in range(size):
+        queue[number], batch.counts[number] = number, 0
+    while visited < min(waiting, BATCH * MOST_VISITS):
+        node, number = np.uintp(queue[np.uintp(visited)] >> _BATCH_BITS), queue[np.uintp(visited)] & (BATCH - 1)
         visited += 1
-        queue[np.uintp(waiting)] = tree.beside[np.uintp(node)]
-        waiting += tree.beside[np.uintp(node)] >= 0
-        branch = nearest_prototype(cells, window, tree.spaces[np.uintp(node)], tree.prototypes, node)
-        below = tree.below[np.uintp(node), np.uintp(branch)]
-        queue[np.uintp(waiting)] = below
+        queue[np.uintp(waiting)] = np.int64(tree.beside[node]) * BATCH + number
+        waiting += tree.beside[node] >= 0
+        branch = nearest_prototype(cells, window_in(batch, number), tree.spaces[node], tree.prototypes, np.intp(node))
+        below, count = tree.below[node, np.uintp(branch)], batch.counts[np.uintp(number)]
+        queue[np.uintp(waiting)] = np.int64(below) * BATCH + number
         waiting += below >= 0
-        store(found, count, load(tree.lists, ((which * len(tree.spaces) + node) * BRANCHES + branch) * LISTED, 8))
-        count += min(tree.counts[np.uintp(which), np.uintp(node), np.uintp(branch)], listed)
-    return count
+        leaf = (which * len(tree.spaces) + np.intp(node)) * BRANCHES + branch
+        store(batch.lists, number * (MOST_LISTED + LISTED) + count, load(tree.lists, leaf * LISTED, 8))
+        count += min(tree.counts[np.uintp(which), node, np.uintp(branch)], listed)
+        batch.counts[np.uintp(number)] = min(count, MOST_LISTED)
 
 
 @inlined

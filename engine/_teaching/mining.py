@@ -57,7 +57,13 @@ def align_all(pyramids: Sequence[Pyramid], proposed: Sequence[Proposed], views: 
     for number, (pyramid, (seen, frames, _)) in enumerate(zip(pyramids, proposed, strict=True)):
         seen = seen[: (len(seen) + 1) // 2]
         frames = align(
-            pyramid.pictures, templates, seen, frames[: len(seen)], np.zeros(len(seen)), [len(seen)] * _STEPS
+            pyramid.pictures,
+            templates,
+            seen,
+            frames[: len(seen)],
+            np.zeros(len(seen), np.float32),
+            seen,
+            [len(seen)] * _STEPS,
         ).frames
         boxes = boxes_of(views.outlines[seen], frames, pyramid.shape)
         found.append((np.full(len(seen), number), seen, boxes, describe_frames(pyramid.pictures, frames, FINE_GRID)))
