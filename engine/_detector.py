@@ -54,7 +54,6 @@ class Detector:
         if self._compiled.fitted:
             longest = DEFAULT_RESOLUTION if resolution is None else resolution or math.inf
             self._finder = Finder(self._compiled.fitted, Effort(exact=search == "exact"), sizes, longest)
-            self.detect(np.zeros((64, 64, 3), np.uint8))  # so that the first real frame waits for no kernel
 
     @classmethod
     def load(

@@ -48,6 +48,7 @@ class Finder:
         self._negatives = np.flatnonzero(fitted.views.negative)
         self._began = 0.0
         self.seconds: dict[str, float] = {}
+        self.find(np.zeros((64, 64, 3), np.uint8), None)  # so that the first real frame waits for no kernel
 
     def find(self, frame: np.ndarray, regions: Sequence[Box] | None) -> Found:
         """Search a BGR frame: all of it, or near the regions."""
@@ -58,8 +59,12 @@ class Finder:
         self._lap("pyramid")
         pyramid.describe(regions)
         self._lap("histograms")
-        places, _ = self._searcher.propose(pyramid.cells, palette.tree, palette.parts, palette.wholes)
+        places, proposed = self._searcher.propose(pyramid.cells, palette.tree, palette.parts, palette.wholes)
         self._lap("search")
+        if not self._effort.appraised:
+            frames, poses = frames_of(pyramid.cells, fitted.poses, places), places[:, 0]
+            boxes = verdicts.boxes_of(fitted.views.outlines[fitted.poses.views[poses]], frames, pyramid.shape)
+            return Found(poses, frames, boxes, 0.5 + 0.5 * np.tanh(proposed))
         guesses, proposed = self._searcher.reconsider(pyramid.cells, palette.wholes, places)
         self._lap("poses")
         views, frames = fitted.poses.views[guesses[:, 0]], frames_of(pyramid.cells, fitted.poses, guesses)

@@ -151,12 +151,12 @@ class Effort(NamedTuple):
     verifying: int = 4  # best parts that score a view; fewer tolerates more occlusion, and more clutter
     gate: float = 0.35  # score that a part needs to propose its view
     verified: float = 0.3  # score that the view's parts need for its whole to be scored
-    size_prior: float = 0.04  # added to a score for each level up, where there are fewer windows to match by chance
-    crowding: float = 0.02  # taken off a place's score for each better place of its label
+    size_prior: float = 0.06  # added to a score for each level up, where there are fewer windows to match by chance
+    crowding: float = 0.012  # taken off a place's score for each better place of its label
     places: int = 50  # that are reconsidered under every pose of their label
     poses: int = 2  # that get a second look at each place
     looks: tuple[int, ...] = (100, 56, 32, 20, 12)  # hypotheses in each round of the second look
-    appraised: int = 24
+    appraised: int = 24  # none stops after the first stage, with its scores
 
     def scaled(self, poses: int) -> "Effort":
         """The effort for a model with this many poses: the more there are, the more of them match by chance."""

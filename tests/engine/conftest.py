@@ -1,0 +1,13 @@
+import pytest
+
+from keepsight.engine import Model
+
+
+@pytest.fixture(scope="session")
+def model(demo_model):
+    return Model.load(demo_model)
+
+
+@pytest.fixture(scope="session")
+def fitted(model):
+    return model._compiled.fitted

@@ -1,0 +1,80 @@
+"""The kernels that describe pictures, against NumPy."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from keepsight.engine._search.appraisal import appraise, whitened
+from keepsight.engine._search.histograms import cell_histograms
+from keepsight.engine._search.patches import describe_frame, describe_frames, patch_space
+from keepsight.engine._search.pyramid import Pyramid
+from keepsight.tools._demo import scene
+from support import reference
+
+ROUNDING = 1.1  # bytes are rounded down, from single precision
+
+
+def pyramid_of(image, regions=None):
+    pyramid = Pyramid(*image.shape[:2], 1)
+    pyramid.resize(image)
+    pyramid.describe(regions)
+    return pyramid
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.integers(2, 9), st.integers(2, 14), st.sampled_from([1, 3, 9]), st.integers(0, 99))
+def test_cell_histograms(rows, columns, blur, seed):
+    noise = np.random.default_rng(seed).integers(0, 256, (4 * rows, 4 * columns, 3), np.uint8)
+    picture = cv2.blur(noise, (blur, blur))
+    np.testing.assert_allclose(cell_histograms(picture), reference.cells(picture), atol=ROUNDING)
+
+
+@pytest.mark.parametrize("grey", [0, 255])
+def test_cell_histograms_of_a_blank_picture(grey):
+    picture = np.full((16, 20, 3), grey, np.uint8)
+    np.testing.assert_allclose(cell_histograms(picture), reference.cells(picture), atol=ROUNDING)
+
+
+@pytest.mark.parametrize("grid", [8, 12])
+@pytest.mark.parametrize(
+    "frame", [[[30, 6, 110], [-5, 36, 130]], [[-20, 0, 3], [0, 40, 475]], [[9, 0, -99], [0, 9, 9]]]
+)
+def test_a_patch_is_warped_and_described(grid, frame):
+    image, frame = scene.image_at(0), np.float32(frame)
+    space, descriptor, side = patch_space(grid), np.zeros(32 * grid**2, np.uint8), 4 * grid + 4
+    describe_frame(pyramid_of(image).pictures, frame, space, descriptor)
+    patch = space.patch[: 3 * side**2].reshape(side, side, 3)
+    np.testing.assert_allclose(patch, reference.warp(image, frame, grid), atol=3)
+    aspect = np.divide(*np.linalg.norm(frame[:, :2], axis=0))
+    np.testing.assert_allclose(descriptor, reference.patch_descriptor(patch, aspect), atol=ROUNDING)
+
+
+@pytest.mark.parametrize("grey", [False, True])
+def test_the_appraisal(fitted, grey):
+    frames = np.float32([[[70, 0, 110], [0, 100, 130]], [[90, 9, 300], [0, 60, 270]]])
+    descriptors = describe_frames(pyramid_of(scene.image_at(0)).pictures, frames, 12)
+    rows, appraisals = whitened(descriptors, fitted.filters, grey), fitted.colour.appraisals
+    expected = np.array([reference.whitened(descriptor, fitted.filters, grey) for descriptor in descriptors])
+    np.testing.assert_allclose(rows, expected, atol=1e-5)
+    matches = (expected * appraisals.directions[[3, 1]]).sum(axis=1) * appraisals.lines[[3, 1], 0]
+    np.testing.assert_allclose(appraise(rows, appraisals, np.array([3, 1])), matches, atol=1e-4)
+
+
+def test_cells_near_a_region_are_those_of_the_whole_frame():
+    image = scene.image_at(0)
+    whole, near = pyramid_of(image), pyramid_of(image, [(280, 220, 40, 40)])
+    _, rows, columns, top, left = near.cells.table[0]
+    assert rows * columns < whole.maps()[0][..., 0].size / 4
+    expected = whole.maps()[0][top : top + rows, left : left + columns]
+    np.testing.assert_array_equal(near.maps()[0][3:-3, 3:-3], expected[3:-3, 3:-3])
+
+
+def test_a_tinted_noisy_night_picture_counts_as_grey_but_one_coloured_object_does_not():
+    day = scene.image_at(0)
+    noise = np.random.default_rng(0).normal(0, 5, day.shape)
+    night = np.clip(day.mean(axis=2, keepdims=True) * (0.7, 0.5, 0.65) + noise, 0, 255).astype(np.uint8)
+    assert pyramid_of(night).is_grey() and not pyramid_of(day).is_grey()
+    night[100:140, 100:140] = 30, 160, 40
+    assert not pyramid_of(night).is_grey()

@@ -1,0 +1,91 @@
+"""The kernels and fits of teaching, against NumPy."""
+
+import numpy as np
+import pytest
+
+from keepsight.engine._learning.distance import fit_distance
+from keepsight.engine._teaching import index
+from keepsight.engine._teaching.material import crop_of
+from keepsight.engine._teaching.parts import all_distances
+from keepsight.engine._teaching.recipe import Recipe
+from keepsight.engine._teaching.sprites import sprite_of
+from keepsight.engine._teaching.variants import Lighting, Painter
+from keepsight.tools._demo import scene
+from support import reference
+
+PARTS, EACH = 60, 30
+
+
+@pytest.fixture(scope="module")
+def variants():
+    random = np.random.default_rng(0)
+    return (random.integers(0, 100, (PARTS, 1, 256)) + random.integers(0, 28, (PARTS, EACH, 256))).astype(np.uint8)
+
+
+def test_the_continuous_distance(variants):
+    windows, prototypes = variants[:5, 1].copy(), variants[:, 0].copy()
+    weights, found = np.random.default_rng(0).random((PARTS, 8), np.float32), np.zeros((PARTS, 5), np.float32)
+    all_distances(windows, prototypes, weights, found)
+    expected = [reference.distances(window.astype(int), prototypes, weights) for window in windows]
+    np.testing.assert_allclose(found.T, expected, rtol=1e-5)
+
+
+def test_the_fit_recovers_the_weights_that_made_the_pairs():
+    random = np.random.default_rng(0)
+    elementary = random.random((20_000, 3))
+    different = random.logistic(size=len(elementary)) < elementary @ (6, 2, 0) - 4
+    fitted = fit_distance(elementary, different, prior=1e-5)
+    assert (*fitted.weights, fitted.offset) == pytest.approx((6, 2, 0, -4), abs=0.3)
+
+
+def test_clustering(variants):
+    windows, sample = variants.reshape(-1, 256), np.arange(0, PARTS * EACH, 7)
+    points = windows[sample].reshape(-1, 4, 8, 8)[:, :, 2]
+    expected = points[:8].swapaxes(0, 1).copy()
+    for _ in range(2):
+        branches = np.array([reference.branch(window, 2, expected) for window in windows[sample]])
+        for branch in set(branches):
+            expected[:, branch] = points[branches == branch].mean(axis=0)
+    np.testing.assert_array_equal(index.cluster(windows, sample, 2), expected)
+
+
+def test_leaves_list_the_parts_that_reach_them_most_and_hold_the_nearest_by_hamming_distance(variants):
+    nodes = index.grow_discriminators(variants, np.ones(8, bool), Recipe())
+    small = np.arange(PARTS // 6) % 2 == 0
+    tree, windows = index.index_parts(nodes, EACH, small), variants.reshape(-1, 256)
+    codes = np.full((len(windows), len(nodes)), -1)
+    for number, node in enumerate(nodes):
+        codes[node.members, number] = node.branches
+        for member, branch in list(zip(node.members, node.branches, strict=True))[::20]:
+            assert branch == reference.branch(windows[member], *node.discriminator)
+        for which, branch in np.ndindex(2, 8):
+            votes = np.bincount(node.members[node.branches == branch] // EACH, minlength=PARTS)
+            votes *= (tree.below[number, branch] < 0) & ~(np.repeat(small, 6) & bool(which))
+            expected = [part for part in np.argsort(-votes, kind="stable")[:8] if votes[part]]
+            assert tree.lists[which, number, branch, : tree.counts[which, number, branch]].tolist() == expected
+
+    weights = np.array([node.weight for node in nodes])
+    for part in range(PARTS):
+        query = codes[part * EACH]
+        nearest = ((codes != query) @ weights).reshape(PARTS, EACH).mean(axis=1).argmin()
+        assert nearest == part and part in reference.short_list(variants[part, 0], tree, 0, 8)
+
+
+def test_painting():
+    random, sprite = np.random.default_rng(1), sprite_of(crop_of(scene.teaching_views()[0]))
+    backdrops = random.integers(0, 256, (2, 128, 128, 4), np.uint8)
+    painter, frame = Painter(backdrops, Lighting(blur=0), random), np.array([[40, 5, 30], [-5, 50, 32.0]])
+    looks = painter.looks(1, random)
+    (number, top, left), (ambient, light), dials = looks.backdrops[0], looks.gains[0, :, :3], looks.dials[0]
+    rows, columns = np.indices((64, 60))
+    u, v = np.tensordot(np.linalg.inv(frame[:, :2]), [columns + 0.5 - frame[0, 2], rows + 0.5 - frame[1, 2]], 1)
+    front = reference.sample(sprite.copies[0], *np.tensordot(sprite.maps[0], [u, v, np.ones_like(u)], 1))
+    grey = (front[..., :3] @ reference.LUMA)[..., None]
+    lit = (
+        (grey + (front[..., :3] - grey) * dials[0]) * light * np.maximum(1 + dials[2] * u + dials[3] * v, 0)[..., None]
+    )
+    behind = backdrops[number, (top + rows) % 128, (left + columns) % 128, :3] * ambient
+    colour = np.minimum(behind * (1 - front[..., 3:] / 255) + lit, 255)
+    noise = painter._noise[(rows * 60 + columns + top * 128 + left) % len(painter._noise), None] * dials[4]
+    expected = np.clip(colour + colour * (255 - colour) * dials[1] / 255 + noise, 0, 255)
+    np.testing.assert_allclose(painter.paint(sprite, frame[None], looks, (64, 60))[0], expected, atol=1.1)

@@ -1,0 +1,93 @@
+"""The experiments of Mahamud's chapter 7, repeated on labelled data."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from keepsight.engine._compiled import Compiled
+from keepsight.engine._detection import Detection, suppress
+from keepsight.engine._detector import DEFAULT_RESOLUTION
+from keepsight.engine._finder import Finder
+from keepsight.engine._search.layout import FEATURE_TYPES, Effort
+from keepsight.engine._teaching.compiling import compile_material
+from keepsight.engine._teaching.material import Material
+from keepsight.engine._teaching.recipe import Recipe
+
+from .._datasets.truth import LabelledSource
+from .._progress import Report
+from .._table import table
+from .scoring import Scores
+
+_FALSE_PER_IMAGE = 0.5  # at which the thesis reports recall
+_USUAL = Recipe()
+
+
+class Trial(NamedTuple):
+    group: str
+    name: str
+    recipe: Recipe = _USUAL
+    effort: Effort = Effort()
+
+
+def trials() -> Iterator[Trial]:
+    yield Trial("search", "tree and continuous (default)")
+    yield Trial("search", "continuous alone", effort=Effort(exact=True))
+    yield Trial("search", "tree alone", effort=Effort(nearest=0))
+    yield Trial("integration", "one part decides", effort=Effort(verifying=0))
+    for count in (2, 4):
+        yield Trial("kc", f"K_c = {count}", effort=Effort(nearest=count))
+    for count in (1, 2, 8):
+        yield Trial("kd", f"K_d = {count * _USUAL.breadths[0]}", effort=Effort(listed=count))
+    yield Trial("weights", "equal weights", replace(_USUAL, learned_weights=False))
+    for kind in FEATURE_TYPES:
+        others = tuple(other for other in FEATURE_TYPES if other != kind)
+        yield Trial("features", f"{kind} alone", replace(_USUAL, feature_types=(kind,)))
+        yield Trial("features", f"without {kind}", replace(_USUAL, feature_types=others))
+    for paths, depth in ((1, 4), (4, 2), (8, 4)):
+        yield Trial("tree", f"paths {paths}, depth {depth}", replace(_USUAL, breadths=(paths, *[1] * (depth - 1))))
+
+
+def run_trials(
+    chosen: Sequence[Trial], material: Material, sources: Sequence[LabelledSource], report: Report
+) -> Iterator[dict[str, Any]]:
+    """Measure each trial twice: its first stage alone, which is the thesis's method, and the whole detector."""
+    recipe, compiled = None, Compiled()
+    for number, trial in enumerate(chosen):
+        report("Experiments", number / len(chosen))
+        if trial.recipe != recipe:
+            recipe, compiled = trial.recipe, compile_material(material, lambda stage, share: None, trial.recipe)
+        assert compiled.fitted
+        first, _ = _measure(compiled, trial.effort._replace(appraised=0), sources)
+        whole, seconds = _measure(compiled, trial.effort, sources)
+        yield {
+            "group": trial.group,
+            "name": trial.name,
+            "nodes": len(compiled.fitted.colour.tree.spaces),
+            "search_ms": 1000 * seconds / whole.frames,
+            "first_stage": {"recall": first.recall_at(_FALSE_PER_IMAGE), "mAP": first.mean_average_precision()},
+            "whole": {"recall": whole.recall_at(_FALSE_PER_IMAGE), "mAP": whole.mean_average_precision()},
+        }
+
+
+def _measure(compiled: Compiled, effort: Effort, sources: Sequence[LabelledSource]) -> tuple[Scores, float]:
+    """Return the scores, and the seconds spent in the search stage."""
+    assert compiled.fitted
+    finder, scores, seconds = Finder(compiled.fitted, effort, (0, math.inf), DEFAULT_RESOLUTION), Scores(), 0.0
+    for frame in (frame for source in sources for frame in source.frames()):
+        found = finder.find(frame.image, None)
+        rows = zip(compiled.fitted.poses.labels[found.poses], found.scores, found.boxes.tolist(), strict=True)
+        detections = [Detection(compiled.labels[label], float(score), tuple(box)) for label, score, box in rows]
+        scores.add(frame.source, frame.number, frame.objects, suppress(detections))
+        seconds += finder.seconds["search"]
+    return scores, seconds
+
+
+def results_text(results: Sequence[dict[str, Any]]) -> str:
+    header = ["Experiment", "Nodes", "Search ms", "First stage recall", "mAP", "Whole recall", "mAP"]
+    rows = [
+        [row["name"], str(row["nodes"]), f"{row['search_ms']:.1f}"]
+        + [f"{row[stage][figure]:.2f}" for stage in ("first_stage", "whole") for figure in ("recall", "mAP")]
+        for row in results
+    ]
+    return f"{table(header, rows)}\nRecall is at {_FALSE_PER_IMAGE} false detections an image."
