@@ -11,15 +11,16 @@ from ._compiled import Fitted
 from ._detection import Box
 from ._search import verdicts
 from ._search.appraisal import appraise, whitened
-from ._search.hypotheses import frames_of
+from ._search.hypotheses import best_poses, frames_of
 from ._search.layout import FINE_GRID, Effort, Palette
 from ._search.patches import describe_frames
 from ._search.pyramid import Pyramid
-from ._search.searcher import Searcher
+from ._search.searcher import Searcher, best_places
 from ._search.second_look import align, diverse
 
-PRIOR = 0.5  # weight of the first stage's score, beside the second look's match, in choosing who goes on
-
+_PRIOR = 0.5  # weight of the first stage's score, beside the second look's match, in choosing who goes on
+_FULL = 0.33  # objects found, to each hypothesis appraised, from which a frame may hold more
+_MOST_DOUBLINGS = 3  # of the effort, for such a frame
 _SMALLEST_POSE = 24  # samples
 _LARGEST_POSE = 37
 _LEEWAY = 1.25  # ratio by which an object may differ from a pose's size and still be proposed
@@ -52,25 +53,36 @@ class Finder:
 
     def find(self, frame: np.ndarray, regions: Sequence[Box] | None) -> Found:
         """Search a BGR frame: all of it, or near the regions."""
-        fitted, self._began = self._fitted, time.perf_counter()
+        fitted, self._began, self.seconds = self._fitted, time.perf_counter(), {}
         pyramid = self._pyramid_for(*frame.shape[:2])
         pyramid.resize(frame)
         palette = fitted.grey if pyramid.is_grey() else fitted.colour
         self._lap("pyramid")
         pyramid.describe(regions)
         self._lap("histograms")
-        places, proposed = self._searcher.propose(pyramid.cells, palette.tree, palette.parts, palette.wholes)
+        scanned, effort = self._searcher.scan(pyramid.cells, palette.tree, palette.parts, palette.wholes), self._effort
         self._lap("search")
-        if not self._effort.appraised:
-            frames, poses = frames_of(pyramid.cells, fitted.poses, places), places[:, 0]
-            boxes = verdicts.boxes_of(fitted.views.outlines[fitted.poses.views[poses]], frames, pyramid.shape)
-            return Found(poses, frames, boxes, 0.5 + 0.5 * np.tanh(proposed))
-        guesses, proposed = self._searcher.reconsider(pyramid.cells, palette.wholes, places)
+        found = self._follow_up(palette, effort, scanned)
+        for _ in range(_MOST_DOUBLINGS):
+            if not effort.appraised or verdicts.objects_among(found.boxes, found.scores) < _FULL * effort.appraised:
+                break
+            effort = effort.times(2)
+            found = self._follow_up(palette, effort, scanned)
+        return found
+
+    def _follow_up(self, palette: Palette, effort: Effort, scanned: tuple[np.ndarray, np.ndarray]) -> Found:
+        poses, pyramid = self._fitted.poses, self._pyramid
+        guesses, proposed = best_places(pyramid.cells, poses, effort, *scanned)
+        if not effort.appraised:
+            frames = frames_of(pyramid.cells, poses, guesses)
+            boxes = verdicts.boxes_of(self._fitted.views.outlines[poses.views[guesses[:, 0]]], frames, pyramid.shape)
+            return Found(guesses[:, 0], frames, boxes, 0.5 + 0.5 * np.tanh(proposed))
+        guesses, proposed = best_poses(pyramid.cells, poses, palette.wholes, effort, guesses)
         self._lap("poses")
-        views, frames = fitted.poses.views[guesses[:, 0]], frames_of(pyramid.cells, fitted.poses, guesses)
-        labels = fitted.poses.labels[guesses[:, 0]]
-        looks = align(pyramid.pictures, palette.templates, views, frames, PRIOR * proposed, labels, self._effort.looks)
-        best = diverse(looks.matches + PRIOR * proposed, looks.frames, labels)[: self._effort.appraised]
+        views, labels, priors = poses.views[guesses[:, 0]], poses.labels[guesses[:, 0]], _PRIOR * proposed
+        frames = frames_of(pyramid.cells, poses, guesses)
+        looks = align(pyramid.pictures, palette.templates, views, frames, priors, labels, effort.looks)
+        best = diverse(looks.matches + priors, looks.frames, labels)[: effort.appraised]
         self._lap("second look")
         found = self._judge(palette, guesses[best, 0], looks.frames[best], proposed[best])
         self._lap("appraisal")
@@ -121,4 +133,4 @@ class Finder:
 
     def _lap(self, stage: str) -> None:
         now = time.perf_counter()
-        self.seconds[stage], self._began = now - self._began, now
+        self.seconds[stage], self._began = self.seconds.get(stage, 0) + now - self._began, now

@@ -160,6 +160,9 @@ class Effort(NamedTuple):
 
     def scaled(self, poses: int) -> "Effort":
         """The effort for a model with this many poses: the more there are, the more of them match by chance."""
-        factor = min(max((poses / _FEW_POSES) ** 0.5, 1), _MOST_EFFORT)
+        return self.times(min(max((poses / _FEW_POSES) ** 0.5, 1), _MOST_EFFORT))
+
+    def times(self, factor: float) -> "Effort":
+        """The effort that follows up this many times the hypotheses."""
         places, appraised, *looks = (round(factor * count) for count in (self.places, self.appraised, *self.looks))
         return self._replace(places=places, appraised=appraised, looks=tuple(looks))

@@ -1,8 +1,8 @@
-"""The first stages of the search: from a pyramid's windows to a few poses at each promising place."""
+"""The first stage of the search: from a pyramid's windows to the most promising places."""
 
 import numpy as np
 
-from .hypotheses import best_poses, distinct_places, propose, search_scratch
+from .hypotheses import distinct_places, propose, search_scratch
 from .layout import Effort, Levels, Parts, Poses, Tree, Wholes
 
 _CONSIDERED = 5  # distinct places that compete for each one wanted
@@ -17,25 +17,27 @@ class Searcher:
         self._scratch = search_scratch(poses, effort)
         self._guesses, self._scores = np.zeros((0, 4), np.int64), np.zeros(0, np.float32)
 
-    def propose(self, cells: Levels, tree: Tree, parts: Parts, wholes: Wholes) -> tuple[np.ndarray, np.ndarray]:
-        """Return the best hypothesis at each of the most promising places, and their scores."""
+    def scan(self, cells: Levels, tree: Tree, parts: Parts, wholes: Wholes) -> tuple[np.ndarray, np.ndarray]:
+        """Return every hypothesis and its score. They are overwritten by the next scan."""
         most = int((cells.table[:, 1] * (cells.table[:, 2] // 2 + 1)).sum()) * max(self._effort.nearest, 1)
         if most > len(self._guesses):
             self._guesses, self._scores = np.zeros((most, 4), np.int64), np.zeros(most, np.float32)
         found = propose(
             cells, self._poses, tree, parts, wholes, self._effort, self._scratch, self._guesses, self._scores
         )
-        scores, wanted = self._scores[:found], _RANKED * self._effort.places
-        best = np.flatnonzero(scores >= np.partition(scores, -wanted)[-wanted]) if found > wanted else np.arange(found)
-        best = best[np.argsort(-scores[best], kind="stable")]
-        kept, ranks = np.zeros((2, _CONSIDERED * self._effort.places), np.int64)
-        count = distinct_places(cells, self._poses, self._guesses[best], kept, ranks)
-        best = best[kept[:count]]
-        best = best[
-            np.argsort(self._effort.crowding * ranks[:count] - scores[best], kind="stable")[: self._effort.places]
-        ]
-        return self._guesses[best], scores[best]
+        return self._guesses[:found], self._scores[:found]
 
-    def reconsider(self, cells: Levels, wholes: Wholes, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the best few hypotheses at each place, and their scores."""
-        return best_poses(cells, self._poses, wholes, self._effort, places)
+
+def best_places(
+    cells: Levels, poses: Poses, effort: Effort, guesses: np.ndarray, scores: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best hypothesis at each of the most promising places, and their scores."""
+    wanted, best = _RANKED * effort.places, np.arange(len(scores))
+    if len(scores) > wanted:
+        best = np.flatnonzero(scores >= np.partition(scores, -wanted)[-wanted])
+    best = best[np.argsort(-scores[best], kind="stable")]
+    kept, ranks = np.zeros((2, _CONSIDERED * effort.places), np.int64)
+    count = distinct_places(cells, poses, guesses[best], kept, ranks)
+    best = best[kept[:count]]
+    best = best[np.argsort(effort.crowding * ranks[:count] - scores[best], kind="stable")[: effort.places]]
+    return guesses[best], scores[best]

@@ -52,11 +52,21 @@ def wholes_first(evidence: np.ndarray, boxes: np.ndarray, labels: np.ndarray) ->
 
     A view that was taught half hidden matches that half of the object well, and would otherwise win with half a box.
     """
-    low, high, areas = boxes[:, :2], boxes[:, :2] + boxes[:, 2:], boxes[:, 2] * boxes[:, 3]
-    shared = np.maximum(np.minimum(high[:, None], high) - np.maximum(low[:, None], low), 0).prod(axis=2)
+    areas, shared = boxes[:, 2] * boxes[:, 3], _shared_areas(boxes)
     held = (labels[:, None] == labels) & (shared > _INSIDE * areas[:, None]) & (areas > _LARGER * areas[:, None])
     convincing = evidence > np.maximum(_WHOLE * evidence[:, None], _EVEN)
     return np.minimum(evidence, np.where(held & convincing, evidence - 1e-3, np.inf).min(axis=1, initial=np.inf))
+
+
+def objects_among(boxes: np.ndarray, scores: np.ndarray) -> int:
+    """Return roughly how many objects the convincing boxes show."""
+    shared = _shared_areas(boxes[scores > 0.5])
+    return len(shared) - np.count_nonzero(np.tril(shared > shared.diagonal()[:, None] / 2, -1).any(axis=1))
+
+
+def _shared_areas(boxes: np.ndarray) -> np.ndarray:
+    low, high = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
+    return np.maximum(np.minimum(high[:, None], high) - np.maximum(low[:, None], low), 0).prod(axis=2)
 
 
 def calibrated(evidence: np.ndarray) -> np.ndarray:

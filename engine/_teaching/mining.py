@@ -10,7 +10,7 @@ from .._search.hypotheses import frames_of
 from .._search.layout import FINE_GRID, GRID, Effort, Parts, Poses, Templates, Tree, Views, Wholes
 from .._search.patches import describe_frames
 from .._search.pyramid import Pyramid
-from .._search.searcher import Searcher
+from .._search.searcher import Searcher, best_places
 from .._search.second_look import align
 from .._search.verdicts import boxes_of
 from .clutter import Scene
@@ -45,8 +45,8 @@ def pyramid_of(scene: Scene) -> Pyramid:
 
 def propose_in(pyramid: Pyramid, poses: Poses, stage: tuple[Tree, Parts, Wholes], count: int) -> Proposed:
     """Return about `count` hypotheses, the likeliest first."""
-    searcher = Searcher(poses, Effort(places=count, gate=0.1, verified=0.0))
-    guesses, _ = searcher.propose(pyramid.cells, *stage)
+    effort = Effort(places=count, gate=0.1, verified=0.0)
+    guesses, _ = best_places(pyramid.cells, poses, effort, *Searcher(poses, effort).scan(pyramid.cells, *stage))
     frames = frames_of(pyramid.cells, poses, guesses)
     return Proposed(poses.views[guesses[:, 0]], frames, describe_frames(pyramid.pictures, frames, GRID))
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .._compiled import Compiled, Fitted
+from .._compiled import Compiled
 from .material import Crop, Material
 
 _SMALL = 32  # pixels, the root of a box's area
 _STRONG = 16.0  # standard deviations from clutter at which an object's strength is 1
 _GLANCE = 48  # pixels, the root of the area at which a view's detail is measured
 _PLAIN = 1.0  # grey levels from one such pixel to the next, on average
-_CONFUSABLE = 0.55  # cosine between the appraisals of two views
+_CONFUSABLE = 0.4  # cosine between the templates of two views
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,11 @@ def report_on(material: Material, compiled: Compiled) -> list[ObjectReport]:
     fitted, reports = compiled.fitted, []
     if fitted is None:
         return []
+    directions = fitted.colour.templates.directions[: len(material.views), 0].astype(np.float32)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-6
     for label in material.labels:
         own = [number for number, view in enumerate(material.views) if view.label == label]
-        warnings = (*_poor_views(material, own), *_look_alikes(material, fitted, own))
+        warnings = (*_poor_views(material, own), *_look_alikes(material, directions, own))
         strength = min(float(np.mean(fitted.colour.templates.strengths[own])) / _STRONG, 1)
         reports.append(ObjectReport(label, len(own), strength, warnings))
     return reports
@@ -44,9 +46,8 @@ def _poor_views(material: Material, own: list[int]) -> Iterator[str]:
         yield f"{_named(plain)} too plain to tell from a blank surface; show a side with print or edges, in good light"
 
 
-def _look_alikes(material: Material, fitted: Fitted, own: list[int]) -> Iterator[str]:
-    directions, lines = (values[: len(material.views)] for values in fitted.colour.appraisals)
-    cosines = ((directions[own] * lines[own, :1]) @ (directions * lines[:, :1]).T).max(axis=0)
+def _look_alikes(material: Material, directions: np.ndarray, own: list[int]) -> Iterator[str]:
+    cosines = (directions[own] @ directions.T).max(axis=0)
     rivals = {material.views[number].label for number in np.flatnonzero(cosines > _CONFUSABLE)}
     for rival in sorted(rivals - {material.views[own[0]].label}):
         yield f"confusable with {rival!r}; teach the sides on which they differ, or give both one label"

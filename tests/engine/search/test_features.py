@@ -39,7 +39,7 @@ def test_cell_histograms_of_a_blank_picture(grey):
 
 @pytest.mark.parametrize("grid", [8, 12])
 @pytest.mark.parametrize(
-    "frame", [[[30, 6, 110], [-5, 36, 130]], [[-20, 0, 3], [0, 40, 475]], [[9, 0, -99], [0, 9, 9]]]
+    "frame", [[[26, 6, 110], [-5, 36, 130]], [[-20, 0, 3], [0, 40, 475]], [[9, 0, -99], [0, 9, 9]]]
 )
 def test_a_patch_is_warped_and_described(grid, frame):
     image, frame = scene.image_at(0), np.float32(frame)

@@ -8,7 +8,7 @@ from keepsight.engine._search import hypotheses, second_look, verdicts
 from keepsight.engine._search.layout import Effort
 from keepsight.engine._search.patches import describe_frames
 from keepsight.engine._search.pyramid import Pyramid
-from keepsight.engine._search.searcher import Searcher
+from keepsight.engine._search.searcher import best_places
 from keepsight.tools._demo import scene
 from support import reference
 
@@ -64,9 +64,9 @@ def test_distinct_places(pyramid, fitted):
 
 def test_reconsidering_finds_the_best_pose_of_the_label(pyramid, fitted):
     poses, wholes, maps, scales = fitted.poses, fitted.colour.wholes, pyramid.maps(), pyramid.cells.scales
-    searcher = Searcher(poses, Effort(size_prior=0.0, poses=1))
-    places = searcher.propose(pyramid.cells, *fitted.colour[:3])[0][:1]
-    (best,), (score,) = searcher.reconsider(pyramid.cells, wholes, places)
+    effort = Effort(size_prior=0.0, places=1, poses=1)
+    places, _ = best_places(pyramid.cells, poses, effort, *propose(pyramid, fitted, effort))
+    (best,), (score,) = hypotheses.best_poses(pyramid.cells, poses, wholes, effort, places)
     (pose, level, row, column), tried = places[0], []
     for other in range(max(level - 1, 0), min(level + 2, len(maps))):
         x, y = ((np.array([column, row]) + 0.5) / scales[level] * scales[other]).astype(int)
