@@ -83,7 +83,7 @@ def _judge(partition: Partition, branches: np.ndarray) -> tuple[float, float]:
     together = branches[partition.pairs[:, 0]] == branches[partition.pairs[:, 1]]
     shares = np.bincount(branches) / len(branches)
     same = min(max(partition.weights @ together / partition.weights.sum(), _DOUBT), 1 - _DOUBT)
-    other = min(max(shares @ shares, _DOUBT), 1 - _DOUBT)
+    other = min(max(float(shares @ shares), _DOUBT), 1 - _DOUBT)
     table = np.array([[same, other], [1 - same, 1 - other]])
     cost = -xlogy(table, table / table.sum(axis=1, keepdims=True)).sum()
     return (cost if same > other else np.inf), float(np.log(same * (1 - other) / (other * (1 - same))) / 2)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._byte_lanes import products
-from .._kernel import bare_kernel, inlined
+from .._kernel import bare_kernel, inlined, kernel
 from .._lanes import load, total
 from .layout import BLOCK, CELL_BYTES, PARTS, Effort, Levels, Parts, Poses, Tree, Wholes
 from .windows import (
@@ -25,9 +25,10 @@ from .windows import (
 )
 
 NOTHING = np.float32(-1e9)
+THOROUGH = 3  # factor on K_c and K_d at the coarse levels
 _SAME_PLACE = 0.4  # IoU of two hypotheses of one label that reconsidering would lead to the same poses
 _ALIKE = 1.45  # ratio of widths, and of heights, within which a pose is tried at a place
-_NUDGED = 6  # best poses at a place that are also tried a block to each side
+_NUDGED = 4  # further poses at a place, beyond those wanted, that are tried a block to each side
 
 
 class Scratch(NamedTuple):
@@ -49,7 +50,7 @@ def search_scratch(poses: Poses, effort: Effort) -> Scratch:
         everything,
         np.array([len(small), np.count_nonzero(~small)]),
         np.zeros(max(len(small), MOST_LISTED), np.float32),
-        np.zeros((BATCH * max(effort.nearest, 1) + 1, 2), np.int64),
+        np.zeros((BATCH * THOROUGH * max(effort.nearest, 1) + 1, 2), np.int64),
         np.zeros(PARTS, np.float32),
     )
 
@@ -105,16 +106,17 @@ def whole_score(cells: Levels, poses: Poses, wholes: Wholes, guess: tuple[int, i
 
 @inlined
 def _nearest_parts(
-    cells: np.ndarray, poses: Poses, parts: Parts, effort: Effort, scratch: Scratch, size: int, which: int
+    cells: np.ndarray, poses: Poses, parts: Parts, effort: Effort, scratch: Scratch, size: int, level: int
 ) -> int:
     """Rank each window's list by the continuous distance, and note the nearest parts that pass the gate."""
     batch, distances, noted, passed = scratch.batch, scratch.distances, 0, 0
+    which, wanted = min(level, 1), max(effort.nearest, 1) * (THOROUGH if level >= effort.thorough_from else 1)
     for number in range(size):
         window, count = window_in(batch, number), scratch.totals[which] if effort.exact else batch.counts[number]
         listed = scratch.everything[which] if effort.exact else batch.lists[number]
         for at in range(count):
             distances[np.uintp(at)] = distance(cells, window, poses.prototypes, parts.weights, listed[np.uintp(at)])
-        for _ in range(min(max(effort.nearest, 1), count)):
+        for _ in range(min(wanted, count)):
             nearest = np.uintp(_least(distances, count) if effort.nearest else 0)
             scratch.nearest[np.uintp(noted), 0], scratch.nearest[np.uintp(noted), 1] = number, listed[nearest]
             distances[nearest] = np.inf
@@ -122,7 +124,7 @@ def _nearest_parts(
     for at in range(noted):
         number, part = scratch.nearest[at, 0], scratch.nearest[at, 1]
         scratch.nearest[np.uintp(passed), 0], scratch.nearest[np.uintp(passed), 1] = number, part
-        passed += part_score(cells, window_in(batch, number), parts, part) >= effort.gate
+        passed += int(part_score(cells, window_in(batch, number), parts, part) >= effort.gate)
     return passed
 
 
@@ -158,11 +160,12 @@ def propose(
     batch, found = scratch.batch, 0
     for level in range(len(cells.table)):
         row, column = 0, (cells.table[level, 3] + cells.table[level, 4]) % 2
+        listed = effort.listed * (THOROUGH if level >= effort.thorough_from else 1)
         while row < cells.table[level, 1] - 2:
             size, row, column = _fill(cells, level, row, column, effort.exact, batch)
             if not effort.exact:
-                short_lists(cells.data, batch, size, tree, min(level, 1), effort.listed)
-            for at in range(_nearest_parts(cells.data, poses, parts, effort, scratch, size, min(level, 1))):
+                short_lists(cells.data, batch, size, tree, min(level, 1), listed)
+            for at in range(_nearest_parts(cells.data, poses, parts, effort, scratch, size, level)):
                 number, part = scratch.nearest[at, 0], scratch.nearest[at, 1]
                 top, left = batch.places[number, 0], batch.places[number, 1]
                 guess = part // PARTS, level, top - poses.offsets[part, 0], left - poses.offsets[part, 1]
@@ -199,39 +202,34 @@ def _centre(cells: Levels, guess: np.ndarray) -> tuple[float, float]:
     return x, BLOCK * (guess[2] + cells.table[level, 3] + 0.5) / cells.scales[level, 1]
 
 
-@inlined
-def _overlap(cells: Levels, poses: Poses, first: np.ndarray, second: np.ndarray) -> float:
-    one, other = _centre(cells, first), _centre(cells, second)
-    both, area, other_area = 1.0, 1.0, 1.0
-    for axis in range(2):
-        side = poses.extents[first[0], axis] / cells.scales[first[1], axis]
-        other_side = poses.extents[second[0], axis] / cells.scales[second[1], axis]
-        both *= max(min((side + other_side) / 2 - abs(one[axis] - other[axis]), side, other_side), 0)
-        area, other_area = area * side, other_area * other_side
-    return both / (area + other_area - both)
-
-
-@bare_kernel
+@kernel
 def distinct_places(cells: Levels, poses: Poses, ranked: np.ndarray, kept: np.ndarray, ranks: np.ndarray) -> int:
     """Fill `kept` with the numbers of the first hypotheses that no earlier one of their label overlaps.
 
     `ranks` receives how many of its label were kept before each.
     """
-    count = 0
+    count, labels = 0, np.empty(len(kept), np.int32)
+    xs, ys, widths, heights = np.empty((4, len(kept)), np.float32)
     for number in range(len(ranked)):
         if count == len(kept):
             break
-        fresh, rank = True, 0
-        for earlier in kept[:count]:
-            if poses.labels[ranked[earlier, 0]] == poses.labels[ranked[number, 0]]:
-                rank += 1
-                if _overlap(cells, poses, ranked[earlier], ranked[number]) >= _SAME_PLACE:
-                    fresh = False
-                    break
-        if fresh:
-            kept[count], ranks[count] = number, rank
-            count += 1
+        pose, level, centre = ranked[number, 0], ranked[number, 1], _centre(cells, ranked[number])
+        width, height = poses.extents[pose, 0] / cells.scales[level, 0], poses.extents[pose, 1] / cells.scales[level, 1]
+        label, x, y, rank, overlapped = poses.labels[pose], np.float32(centre[0]), np.float32(centre[1]), 0, False
+        for other in range(count):
+            both = _shared(x - xs[other], width, widths[other]) * _shared(y - ys[other], height, heights[other])
+            either = width * height + widths[other] * heights[other] - both
+            rank += labels[other] == label
+            overlapped |= (labels[other] == label) & (both >= np.float32(_SAME_PLACE) * either)
+        labels[count], xs[count], ys[count], widths[count], heights[count] = label, x, y, width, height
+        kept[count], ranks[count] = number, rank
+        count += not overlapped
     return count
+
+
+@inlined
+def _shared(gap: np.float32, side: np.float32, other: np.float32) -> np.float32:
+    return max(min((side + other) * np.float32(0.5) - abs(gap), side, other), np.float32(0))
 
 
 @inlined
@@ -306,8 +304,8 @@ def best_poses(
     cells: Levels, poses: Poses, wholes: Wholes, effort: Effort, places: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the best few hypotheses at each place, each once, and their scores."""
-    guesses = np.zeros((len(places), _NUDGED, 4), np.int64)
-    scores = np.zeros((len(places), _NUDGED), np.float32)
+    guesses = np.zeros((len(places), _NUDGED + effort.poses, 4), np.int64)
+    scores = np.zeros((len(places), _NUDGED + effort.poses), np.float32)
     reconsider(cells, poses, wholes, effort.size_prior, places, guesses, scores)
     best = np.arange(len(places))[:, None], np.argsort(-scores, axis=1, kind="stable")[:, : effort.poses]
     unique = dict(zip(map(tuple, guesses[best].reshape(-1, 4).tolist()), scores[best].ravel().tolist(), strict=True))

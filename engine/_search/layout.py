@@ -148,13 +148,14 @@ class Effort(NamedTuple):
     exact: bool = False  # compare every part with every window, in place of the tree's short list
     listed: int = 3  # parts taken from each leaf; the thesis's K_d is this times the tree's paths
     nearest: int = 1  # parts that propose a view at each window, K_c; none takes the tree's word for it
+    thorough_from: int = 3  # level from which both are raised, since there are few windows
     verifying: int = 4  # best parts that score a view; fewer tolerates more occlusion, and more clutter
     gate: float = 0.35  # score that a part needs to propose its view
     verified: float = 0.3  # score that the view's parts need for its whole to be scored
     size_prior: float = 0.06  # added to a score for each level up, where there are fewer windows to match by chance
     crowding: float = 0.012  # taken off a place's score for each better place of its label
     places: int = 50  # that are reconsidered under every pose of their label
-    poses: int = 2  # that get a second look at each place
+    poses: int = 4  # at each place that compete for a second look
     looks: tuple[int, ...] = (100, 56, 32, 20, 12)  # hypotheses in each round of the second look
     appraised: int = 24  # none stops after the first stage, with its scores
 

@@ -13,6 +13,7 @@ from .patches import PatchSpace, describe_frame, patch_space
 
 _WEAKEST = 0.3  # a move is divided by the match, but by no less than this, so that clutter does not leap about
 _LONGEST_MOVE = 0.12  # of the object's side, in one step
+_FIRST = 4  # weight of the priors in the first round, when they are all that is known
 _NEAR = 0.4  # of its size, within which another's centre is on the same object
 _SAME_OBJECT = 0.06  # merit lost for each better hypothesis on the same object
 _SAME_LABEL = 0.02  # and for each of the same label elsewhere
@@ -39,8 +40,8 @@ def _measure(descriptor: np.ndarray, templates: Templates, view: int, row: int) 
 
 @inlined
 def _move(descriptor: np.ndarray, templates: Templates, view: int, row: int, match: np.float32) -> np.float32:
-    move = _measure(descriptor, templates, view, 1 + row) / max(match, _WEAKEST)
-    return np.float32(min(_LONGEST_MOVE, max(-_LONGEST_MOVE, move)))
+    move = _measure(descriptor, templates, view, 1 + row) / max(float(match), _WEAKEST)
+    return np.float32(min(_LONGEST_MOVE, max(-_LONGEST_MOVE, float(move))))
 
 
 @bare_kernel
@@ -110,7 +111,7 @@ def align(
     not too many on one object.
     """
     looks = Looks(frames.copy(), np.full(len(views), -np.inf, np.float32), frames.copy(), np.ones(len(views), bool))
-    space, descriptor, merits = patch_space(GRID), np.empty(DESCRIPTOR_BYTES, np.uint8), priors
+    space, descriptor, merits = patch_space(GRID), np.empty(DESCRIPTOR_BYTES, np.uint8), _FIRST * priors
     for budget in budgets:
         best = diverse(merits, looks.frames, labels)[:budget]
         step(pictures, templates, views, best[looks.moving[best]], space, descriptor, looks)

@@ -61,7 +61,7 @@ def wholes_first(evidence: np.ndarray, boxes: np.ndarray, labels: np.ndarray) ->
 def objects_among(boxes: np.ndarray, scores: np.ndarray) -> int:
     """Return roughly how many objects the convincing boxes show."""
     shared = _shared_areas(boxes[scores > 0.5])
-    return len(shared) - np.count_nonzero(np.tril(shared > shared.diagonal()[:, None] / 2, -1).any(axis=1))
+    return len(shared) - int(np.tril(shared > shared.diagonal()[:, None] / 2, -1).any(axis=1).sum())
 
 
 def _shared_areas(boxes: np.ndarray) -> np.ndarray:

@@ -34,9 +34,10 @@ class Batch(NamedTuple):
 
 
 def new_batch() -> Batch:
-    shapes = (BATCH, 4), (BATCH, 2), BATCH * (2 * MOST_VISITS + 2)
+    shapes = (BATCH, 4), (BATCH, 2), BATCH * (2 * MOST_VISITS + 2), BATCH
+    windows, places, queue, counts = (np.zeros(shape, np.int64) for shape in shapes)
     lists = np.zeros((BATCH, MOST_LISTED + LISTED), np.int32)
-    return Batch(*(np.zeros(shape, np.int64) for shape in shapes), lists, np.zeros(BATCH, np.int64))
+    return Batch(windows, places, queue, lists, counts)
 
 
 @inlined
@@ -86,15 +87,16 @@ def short_lists(cells: np.ndarray, batch: Batch, size: int, tree: Tree, which: i
     for number in range(size):
         queue[number], batch.counts[number] = number, 0
     while visited < min(waiting, BATCH * MOST_VISITS):
-        node, number = np.uintp(queue[np.uintp(visited)] >> _BATCH_BITS), queue[np.uintp(visited)] & (BATCH - 1)
+        signed, number = queue[np.uintp(visited)] >> _BATCH_BITS, queue[np.uintp(visited)] & (BATCH - 1)
+        node = np.uintp(signed)  # numba checks a signed index for wrapping around
         visited += 1
         queue[np.uintp(waiting)] = np.int64(tree.beside[node]) * BATCH + number
         waiting += tree.beside[node] >= 0
-        branch = nearest_prototype(cells, window_in(batch, number), tree.spaces[node], tree.prototypes, np.intp(node))
+        branch = nearest_prototype(cells, window_in(batch, number), tree.spaces[node], tree.prototypes, signed)
         below, count = tree.below[node, np.uintp(branch)], batch.counts[np.uintp(number)]
         queue[np.uintp(waiting)] = np.int64(below) * BATCH + number
         waiting += below >= 0
-        leaf = (which * len(tree.spaces) + np.intp(node)) * BRANCHES + branch
+        leaf = (which * len(tree.spaces) + signed) * BRANCHES + branch
         store(batch.lists, number * (MOST_LISTED + LISTED) + count, load(tree.lists, leaf * LISTED, 8))
         count += min(tree.counts[np.uintp(which), node, np.uintp(branch)], listed)
         batch.counts[np.uintp(number)] = min(count, MOST_LISTED)

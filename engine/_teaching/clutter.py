@@ -13,6 +13,7 @@ BACKDROP = 128  # samples along a backdrop's side
 
 _SYNTHETIC_SIZE = (240, 320)
 _COLLAGE_SIZE = (480, 360)
+_BARE = 0.5  # share of collages whose scene is blurred to a bare surface
 _LEAVES = 260  # shapes in a synthetic picture, at most
 _BACKDROPS = 192
 
@@ -44,6 +45,8 @@ def collage(
 ) -> Scene:
     """Paste views side by side on a scene. Each object is clutter to the others, and so are its own details."""
     picture, objects = cv2.resize(scene.picture, _COLLAGE_SIZE), []
+    if random.random() < _BARE:
+        picture = cv2.resize(cv2.resize(picture, (3, 2), interpolation=cv2.INTER_AREA), _COLLAGE_SIZE)
     across = int(random.integers(2, 5))
     side = _COLLAGE_SIZE[0] / across
     for row, column in np.ndindex(round(_COLLAGE_SIZE[1] / side), across):
@@ -51,7 +54,7 @@ def collage(
         x, y, width, height = crops[view].box
         middle = np.array([x + width / 2, y + height / 2])
         move = cv2.getRotationMatrix2D(
-            tuple(middle), random.uniform(-rotation, rotation), random.uniform(0.7, 1) * side / max(width, height)
+            tuple(middle), random.uniform(-rotation, rotation), random.uniform(0.5, 1) * side / max(width, height)
         )
         move[:, 2] += (column + 0.5) * side, (row + 0.5) * _COLLAGE_SIZE[1] / round(_COLLAGE_SIZE[1] / side)
         move[:, 2] -= middle
@@ -91,7 +94,7 @@ def backdrops(scenes: Sequence[Scene], random: np.random.Generator) -> np.ndarra
     """Return (n, BACKDROP, BACKDROP, 4) pieces of the scenes, at various sizes, to paint views on."""
     pieces = np.zeros((_BACKDROPS, BACKDROP, BACKDROP, 4), np.uint8)
     for piece in pieces:
-        picture = scenes[random.integers(len(scenes))].picture
+        picture = scenes[int(random.integers(len(scenes)))].picture
         side = int(min(picture.shape[:2]) * random.uniform(0.25, 1))
         top, left = (random.integers(length - side + 1) for length in picture.shape[:2])
         piece[..., :3] = cv2.resize(

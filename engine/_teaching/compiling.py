@@ -15,8 +15,6 @@ from .._search.layout import (
     GRID,
     SPACES,
     WINDOW_BYTES,
-    Appraisals,
-    Filters,
     Palette,
     Parts,
     Poses,
@@ -26,12 +24,12 @@ from .._search.layout import (
     Wholes,
 )
 from .._search.pyramid import Pyramid
-from .appraisals import Fine, describe_details, fit_appraisals, fit_filters, mean_directions
-from .clutter import Scene, backdrops, clutter_scenes, collage
+from .appraisals import describe_details, fit_appraisals, fit_filters, mean_directions
+from .clutter import backdrops, clutter_scenes, collage
 from .discriminant import Whitener, scatter
 from .index import grow_discriminators, index_parts
 from .material import Material, Progress
-from .mining import Mined, align_all, on_objects, propose_in, pyramid_of
+from .mining import align_all, on_objects, propose_in, pyramid_of
 from .parts import fit_parts, own_distances
 from .poses import pose_views
 from .recipe import Recipe
@@ -77,10 +75,14 @@ def compile_material(material: Material, progress: Progress, recipe: Recipe) -> 
     templates = _fit_second_look(describe_views(sprites, painter, recipe, progress), negatives, recipe)
     fine = describe_details(sprites, painter, recipe, progress)
     progress("Learning from the negatives", 0)
-    filters, appraisals = _fit_appraisal(
-        fine, views, scenes, align_all(pyramids, proposed, views, templates[0]), recipe
-    )
-    colour, grey = (Palette(*stage, *rest) for stage, *rest in zip(stages, templates, appraisals, strict=True))
+    mined = align_all(pyramids, proposed, views, templates[0])
+    filters = fit_filters(mined.descriptors, fine.variants, recipe)
+    matches = (whitened(mined.descriptors, filters, False) * mean_directions(fine, filters, False)[mined.views]).sum(1)
+    excused = on_objects(mined, scenes, matches > recipe.unmarked, views.labels)
+    appraisals = [
+        fit_appraisals(fine, views, filters, grey, mined.descriptors, excused, recipe) for grey in (False, True)
+    ]
+    colour, grey = (Palette(*stages[number], templates[number], appraisals[number]) for number in range(2))
     compiled = Compiled(material.labels, Fitted(views, poses, filters, colour, grey))
     return Compiled.from_arrays(compiled.labels, compiled.arrays())
 
@@ -133,15 +135,4 @@ def _fit_second_look(described: Described, negatives: np.ndarray, recipe: Recipe
     return [
         fit_templates(means, described.slopes, origin, Whitener(covariance, used, recipe.template_ridge))
         for used in (np.ones_like(hue), ~hue)
-    ]
-
-
-def _fit_appraisal(
-    fine: Fine, views: Views, scenes: Sequence[Scene], mined: Mined, recipe: Recipe
-) -> tuple[Filters, list[Appraisals]]:
-    filters = fit_filters(mined.descriptors, fine.variants, recipe)
-    matches = (whitened(mined.descriptors, filters, False) * mean_directions(fine, filters, False)[mined.views]).sum(1)
-    excused = on_objects(mined, scenes, matches > recipe.unmarked, views.labels)
-    return filters, [
-        fit_appraisals(fine, views, filters, grey, mined.descriptors, excused, recipe) for grey in (False, True)
     ]

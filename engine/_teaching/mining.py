@@ -37,7 +37,7 @@ class Mined(NamedTuple):
 
 
 def pyramid_of(scene: Scene) -> Pyramid:
-    pyramid = Pyramid(*scene.picture.shape[:2], 1)
+    pyramid = Pyramid(scene.picture.shape[0], scene.picture.shape[1], 1)
     pyramid.resize(scene.picture)
     pyramid.describe()
     return pyramid
@@ -81,5 +81,5 @@ def on_objects(mined: Mined, scenes: Sequence[Scene], matched: np.ndarray, label
         unmarked = [(labels[mined.views[at]], mined.boxes[at]) for at in inside[matched[inside]] if scene.real]
         boxes = mined.boxes[inside].tolist()
         for label, box in (*scene.objects, *unmarked):
-            excused[label, inside] |= np.array([iou(tuple(box), other) >= _ON_OBJECT for other in boxes], bool)
+            excused[label, inside] |= np.array([iou(box, other) for other in boxes]) >= _ON_OBJECT
     return excused

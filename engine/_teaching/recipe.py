@@ -11,12 +11,12 @@ class Recipe:
     """Sizes are the root of an object's area, in samples."""
 
     lighting: Lighting = field(default_factory=Lighting)
-    synthetic_scenes: int = 16
+    synthetic_scenes: int = 8
     collages: int = 16
     sizes: tuple[float, ...] = (24, 31, 37)  # of the poses; they interleave the pyramid's levels
     angle_step: float = 22.5  # degrees between poses
     least_rotation: float = 22.5  # degrees covered even when none is asked for
-    part_variants: tuple[int, int] = (12, 48)  # of each pose, fewest and most
+    part_variants: tuple[int, int] = (20, 48)  # of each pose, fewest and most
     part_variant_budget: int = 16_000  # of all poses together, where the bounds allow
     part_ridge: float = 0.3  # share of the mean variance added to each, before clutter is whitened
     part_power: float = 0.5
@@ -26,7 +26,7 @@ class Recipe:
     feature_types: tuple[str, ...] = tuple(FEATURE_TYPES)
     learned_weights: bool = True  # else every feature space weighs the same
     locality: float = 0.5  # power of a part's own steadiness in a feature space, in its weight there
-    breadths: tuple[int, ...] = (4, 1, 1, 1)  # discriminators of a partition, by depth
+    breadths: tuple[int, ...] = (4, 1, 1, 1, 1)  # discriminators of a partition, by depth
     candidates: int = 6  # discriminators tried for each
     template_variants: int = 48
     template_ridge: float = 0.3

@@ -87,7 +87,7 @@ class Recogniser:
     def _compare(self, visit: Visit, crop: np.ndarray, example: Example) -> dict[str, float]:
         """Return the crop's best score against each identity."""
         probe = self._identifier.quick_probe(example)
-        log_odds = defaultdict(list)
+        log_odds: dict[str, list[float]] = defaultdict(list)
         for other in self._others(visit) if self._settings.remember_seconds else ():
             if other.identity and other.examples and other.label == visit.label and not visit.was_beside(other):
                 log_odds[other.identity] += [self._identifier.log_odds(probe, known) for known in other.examples]

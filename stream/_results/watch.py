@@ -190,7 +190,8 @@ class Watch:
             return
         self._ground = Ground(self.areas, searched.width, searched.height)
         if self.last:
-            for follower in *self.tracker.tracks, *self.visits.values():
+            followers: list[Track | Visit] = [*self.tracker.tracks, *self.visits.values()]
+            for follower in followers:
                 follower.rescale(searched.width / self.last.width, searched.height / self.last.height)
 
     def _follow(self, track: Track, searched: Searched) -> None:

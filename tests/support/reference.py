@@ -127,7 +127,7 @@ def proposals(maps, poses, palette, effort):
     """Return {(pose, level, row, column): score}."""
     found = {}
     for level, cells in enumerate(maps):
-        rows, columns = cells.shape[0] - 2, cells.shape[1] - 2
+        rows, columns, more = cells.shape[0] - 2, cells.shape[1] - 2, 3 if level >= effort.thorough_from else 1
         for row, column in np.ndindex(rows, columns):
             seen = window(cells, row, column)
             if (row + column) % 2 or (not effort.exact and seen.reshape(4, 64)[:, 58:].sum() < 12):
@@ -135,9 +135,9 @@ def proposals(maps, poses, palette, effort):
             if effort.exact:
                 listed = np.flatnonzero(~np.repeat(poses.small, 6) | (level == 0))
             else:
-                listed = np.array(short_list(seen, palette.tree, min(level, 1), effort.listed), int)
+                listed = np.array(short_list(seen, palette.tree, min(level, 1), effort.listed * more), int)
             nearness = distances(seen, poses.prototypes[listed], palette.parts.weights[listed])
-            for part in listed[np.argsort(nearness, kind="stable")[: effort.nearest]]:
+            for part in listed[np.argsort(nearness, kind="stable")[: effort.nearest * more]]:
                 pose, (y, x) = part // 6, (row, column) - poses.offsets[part]
                 scores = [
                     part_score(window(cells, y + down, x + across), palette.parts, other)

@@ -1,7 +1,7 @@
 """`keepsight run`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -62,7 +62,7 @@ def run(
 
     Example: keepsight run things.keepsight door=rtsp://camera.local/stream --data ./data
     """
-    options = dict(locals(), sources=sources or [])  # each is named as its setting
+    options: dict[str, Any] = dict(locals(), sources=sources or [])  # each is named as its setting
     from .._launch.launch import launch
 
     raise typer.Exit(launch(**options))

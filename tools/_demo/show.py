@@ -21,7 +21,7 @@ def run_demo(options: dict[str, Any]) -> int:
         address = {"address": options["viewer"]} if options["viewer"] else {}
         check_viewer(ViewerSettings(**address), options["insecure"])
     print(
-        f"This scene is synthetic: Keepsight draws it. Teaching {', '.join(scene.LABELS)} from other pictures of them.\n"
+        f"This scene is synthetic: Keepsight draws it. Teaching {', '.join(scene.LABELS)} from other views.\n"
         "The first run also compiles the detector for this processor. Ctrl-C stops the demo.",
         file=sys.stderr,
     )
@@ -29,5 +29,5 @@ def run_demo(options: dict[str, Any]) -> int:
         model = Path(folder, "demo.keepsight")
         with progress_bar() as report:
             teach(scene.teaching_views(), progress=report).save(model)
-        source = SourceSettings(painter=Painter(scene.image_at, scene.FRAME_RATE, scene.PERIOD), zones=_ZONES)
+        source = SourceSettings(painter=Painter(scene.image_at, scene.FRAME_RATE, scene.PERIOD), zones=dict(_ZONES))
         return launch(model, {"demo": source}, realtime=True, loop=True, **options)

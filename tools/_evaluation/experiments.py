@@ -44,7 +44,7 @@ def trials() -> Iterator[Trial]:
         others = tuple(other for other in FEATURE_TYPES if other != kind)
         yield Trial("features", f"{kind} alone", replace(_USUAL, feature_types=(kind,)))
         yield Trial("features", f"without {kind}", replace(_USUAL, feature_types=others))
-    for paths, depth in ((1, 4), (4, 2), (8, 4)):
+    for paths, depth in ((1, 5), (4, 2), (8, 5)):
         yield Trial("tree", f"paths {paths}, depth {depth}", replace(_USUAL, breadths=(paths, *[1] * (depth - 1))))
 
 

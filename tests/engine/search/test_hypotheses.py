@@ -31,7 +31,9 @@ def propose(pyramid, fitted, effort, tree=None):
     return guesses[:count], scores[:count]
 
 
-@pytest.mark.parametrize("effort", [Effort(), Effort(exact=True), Effort(nearest=3, listed=8, verifying=2)])
+@pytest.mark.parametrize(
+    "effort", [Effort(), Effort(exact=True), Effort(nearest=3, listed=8, verifying=2, thorough_from=1)]
+)
 def test_proposals(pyramid, fitted, effort):
     guesses, scores = propose(pyramid, fitted, effort)
     expected = reference.proposals(pyramid.maps(), fitted.poses, fitted.colour, effort)
@@ -82,7 +84,7 @@ def test_reconsidering_finds_the_best_pose_of_the_label(pyramid, fitted):
             y + down,
             x + across,
         )
-        for _, rival, other, y, x in sorted(tried)[-6:]
+        for _, rival, other, y, x in sorted(tried)[-5:]
         for down in (-1, 0, 1)
         for across in (-1, 0, 1)
     )

@@ -64,7 +64,7 @@ def _median_flow(before: np.ndarray, after: np.ndarray, box: Box) -> Box | None:
     start = (corner + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * size).astype(np.float32)
     end, found, _ = cv2.calcOpticalFlowPyrLK(before, after, start, start.copy())
     back, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, end, end.copy())
-    reliable = (found & found_back).ravel().astype(bool) & (np.linalg.norm(back - start, axis=1) < _RETURN_ERROR)
+    reliable = np.logical_and(found, found_back).ravel() & (np.linalg.norm(back - start, axis=1) < _RETURN_ERROR)
     if reliable.sum() < _FEWEST_POINTS:
         return None
     start, end = start[reliable], end[reliable]
