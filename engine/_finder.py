@@ -96,7 +96,7 @@ class Finder:
         evidence = verdicts.evidence_of(appraised, proposed, verdicts.sizes_of(frames) * pyramid.pictures.scales[0, 0])
         if len(self._negatives):
             evidence -= self._vetoes(palette, labels, boxes, appraised)
-        scores = verdicts.calibrated(verdicts.wholes_first(evidence, boxes, labels))
+        scores = verdicts.calibrated(verdicts.beside_the_best(verdicts.wholes_first(evidence, boxes, labels), labels))
         sizes, order = np.sqrt(boxes[:, 2] * boxes[:, 3]), np.argsort(-scores, kind="stable")
         order = order[((self._sizes[0] <= sizes) & (sizes <= self._sizes[1]) & (boxes[:, 2:].min(axis=1) > 1))[order]]
         return Found(poses[order], frames[order], boxes[order], scores[order])
@@ -123,9 +123,8 @@ class Finder:
     def _pyramid_for(self, height: int, width: int) -> Pyramid:
         if self._pyramid.shape != (height, width):
             least, most = self._sizes
-            # Only a `min_size` below the usual smallest size enlarges a frame.
-            wanted = min(max(math.sqrt(2) * _SMALLEST_POSE / least, 1), _MOST_ZOOM) if least else 1
-            zoom = min(self._resolution / max(height, width), wanted)
+            wanted = math.sqrt(2) * _SMALLEST_POSE / least if least else 1
+            zoom = min(self._resolution / max(height, width), max(wanted, 1), _MOST_ZOOM)
             first = math.floor(2 * math.log2(max(least * zoom / _SMALLEST_POSE, 1)))
             last = math.ceil(2 * math.log2(max(min(most, height + width) * zoom * _LEEWAY / _LARGEST_POSE, 1.1)))
             self._pyramid = Pyramid(height, width, zoom, range(first, max(first, last) + 1))

@@ -5,6 +5,7 @@ samples, or 4x4 *blocks*, or 2x2 *cells*. Block n is centred on sample edge 4n, 
 their first block.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ OUTLINE = 24  # points
 
 SPARE = 64  # elements after a buffer's end that a vector may read or write
 _FEW_POSES = 600
-_MOST_EFFORT = 2.2
+_MOST_EFFORT = 2.4
 _ALIGNMENT = 64  # bytes; a cell then lies in one cache line
 
 
@@ -148,20 +149,22 @@ class Effort(NamedTuple):
     exact: bool = False  # compare every part with every window, in place of the tree's short list
     listed: int = 3  # parts taken from each leaf; the thesis's K_d is this times the tree's paths
     nearest: int = 1  # parts that propose a view at each window, K_c; none takes the tree's word for it
-    thorough_from: int = 3  # level from which both are raised, since there are few windows
+    thorough_from: int = 5  # level from which both are raised, since there are few windows
     verifying: int = 4  # best parts that score a view; fewer tolerates more occlusion, and more clutter
     gate: float = 0.35  # score that a part needs to propose its view
     verified: float = 0.3  # score that the view's parts need for its whole to be scored
-    size_prior: float = 0.06  # added to a score for each level up, where there are fewer windows to match by chance
+    size_prior: float = 0.045  # added to a score for each level up, where there are fewer windows to match by chance
     crowding: float = 0.012  # taken off a place's score for each better place of its label
-    places: int = 50  # that are reconsidered under every pose of their label
-    poses: int = 4  # at each place that compete for a second look
-    looks: tuple[int, ...] = (100, 56, 32, 20, 12)  # hypotheses in each round of the second look
-    appraised: int = 24  # none stops after the first stage, with its scores
+    places: int = 42  # that are reconsidered under every pose of their label
+    poses: int = 3  # at each place that compete for a second look
+    looks: tuple[int, ...] = (76, 42, 26, 16, 10)  # hypotheses in each round of the second look
+    appraised: int = 20  # none stops after the first stage, with its scores
 
     def scaled(self, poses: int) -> "Effort":
         """The effort for a model with this many poses: the more there are, the more of them match by chance."""
-        return self.times(min(max((poses / _FEW_POSES) ** 0.5, 1), _MOST_EFFORT))
+        factor = min(max((poses / _FEW_POSES) ** 0.75, 1), _MOST_EFFORT)
+        thorough_from = self.thorough_from - round(2 * math.log2(factor))
+        return self.times(factor)._replace(thorough_from=thorough_from, poses=round(self.poses * factor**0.8))
 
     def times(self, factor: float) -> "Effort":
         """The effort that follows up this many times the hypotheses."""

@@ -13,7 +13,7 @@ from .patches import PatchSpace, describe_frame, patch_space
 
 _WEAKEST = 0.3  # a move is divided by the match, but by no less than this, so that clutter does not leap about
 _LONGEST_MOVE = 0.12  # of the object's side, in one step
-_FIRST = 4  # weight of the priors in the first round, when they are all that is known
+_FIRST = 2  # weight of the priors in the first round, when they are all that is known
 _NEAR = 0.4  # of its size, within which another's centre is on the same object
 _SAME_OBJECT = 0.06  # merit lost for each better hypothesis on the same object
 _SAME_LABEL = 0.02  # and for each of the same label elsewhere

@@ -8,11 +8,14 @@ _PROPOSAL_WEIGHT = 0.05  # of the first stage's score, beside the appraisal
 _SIZE_WEIGHT = 0.035  # for each doubling of the size: there are fewer large windows to match by chance
 _USUAL_SIZE = 64  # pixels at the working resolution
 _MOST_DOUBLINGS = 0.7  # above that, which still count
-_EVEN = 0.3  # evidence that scores 0.5
+_EVEN = 0.31  # evidence that scores 0.5
 _STEEPNESS = 22.0  # of the logistic curve
 _INSIDE = 0.8  # share of a box inside another, from which it may be a piece of the other
 _LARGER = 1.4  # ratio of their areas, from which it may
 _WHOLE = 0.7  # share of a piece's evidence that the whole needs, to be preferred
+_ALIKE = 0.1  # evidence by which two copies of an object may differ without doubt
+_OUTSHONE = 0.7  # evidence lost for each unit beyond that
+_MOST_DOUBT = 0.07
 _VETO = 3.0  # evidence lost for each unit by which a negative example matches better
 _VETO_MARGIN = 0.03  # by which the object must match better, to lose none
 
@@ -56,6 +59,12 @@ def wholes_first(evidence: np.ndarray, boxes: np.ndarray, labels: np.ndarray) ->
     held = (labels[:, None] == labels) & (shared > _INSIDE * areas[:, None]) & (areas > _LARGER * areas[:, None])
     convincing = evidence > np.maximum(_WHOLE * evidence[:, None], _EVEN)
     return np.minimum(evidence, np.where(held & convincing, evidence - 1e-3, np.inf).min(axis=1, initial=np.inf))
+
+
+def beside_the_best(evidence: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Doubt what matches far worse than the best of its label: that one shows how a true copy looks in this light."""
+    best = np.where(labels[:, None] == labels, evidence, -np.inf).max(axis=1, initial=-np.inf)
+    return evidence - np.clip(_OUTSHONE * (best - evidence - _ALIKE), 0, _MOST_DOUBT)
 
 
 def objects_among(boxes: np.ndarray, scores: np.ndarray) -> int:
