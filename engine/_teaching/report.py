@@ -54,7 +54,9 @@ def _look_alikes(material: Material, directions: np.ndarray, own: list[int]) -> 
 
 
 def _named(numbers: list[int]) -> str:
-    return f"view {numbers[0]} is" if len(numbers) == 1 else f"views {', '.join(map(str, numbers))} are"
+    """Users count views from 1."""
+    listed = ", ".join(str(number + 1) for number in numbers)
+    return f"view {listed} is" if len(numbers) == 1 else f"views {listed} are"
 
 
 def _size(crop: Crop) -> float:
