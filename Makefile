@@ -8,8 +8,9 @@ SOURCES := $(shell find engine stream tools -type d -not -name __pycache__)
 demo: .venv/installed
 	$(BIN)/keepsight demo
 
+# The tests start many processes, which share the cores and should not each compile their imports.
 test: .venv/installed
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n 2 --dist worksteal
+	PATH="$(CURDIR)/$(BIN):$$PATH" OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -30,6 +30,7 @@ from .discriminant import Whitener, scatter
 from .index import grow_discriminators, index_parts
 from .material import Material, Progress
 from .mining import align_all, on_objects, propose_in, pyramid_of
+from .negatives import enforce_negatives
 from .parts import fit_parts, own_distances
 from .poses import pose_views
 from .recipe import Recipe
@@ -84,7 +85,10 @@ def compile_material(material: Material, progress: Progress, recipe: Recipe) -> 
     ]
     colour, grey = (Palette(*stages[number], templates[number], appraisals[number]) for number in range(2))
     compiled = Compiled(material.labels, Fitted(views, poses, filters, colour, grey))
-    return Compiled.from_arrays(compiled.labels, compiled.arrays())
+    compiled = Compiled.from_arrays(compiled.labels, compiled.arrays())
+    if compiled.fitted and material.negatives:
+        enforce_negatives(compiled.fitted, material.negatives)
+    return compiled
 
 
 def _fit_search(

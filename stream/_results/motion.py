@@ -45,7 +45,7 @@ class Motion:
         """Take in a detection that comes this long after the one before."""
         expected = self._expected(seconds)
         surprise = centre_of(box) - expected
-        gain = min(blend(seconds, _STILL_SECONDS) + abs(surprise) / (_JITTER * size_of(box)), 1)
+        gain = min(blend(seconds, _STILL_SECONDS) + (abs(surprise) / (_JITTER * size_of(box))) ** 2, 1)
         centre = expected + gain * surprise
         velocity = (centre - self._centre) / seconds if seconds else self._velocity
         self._velocity += blend(seconds, _VELOCITY_SECONDS) * (velocity - self._velocity)

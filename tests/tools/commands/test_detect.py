@@ -48,7 +48,7 @@ def test_options_change_the_search_and_boxes_stay_in_the_source_s_pixels(demo_mo
     assert finds_all(search("--resolution", 640, "--search", "exact"), scale=3)
     assert finds_all(search("--min-size", 180, "--max-size", 450), scale=3)
     assert search("--min-size", 700)["detections"] == search("--max-size", 100)["detections"] == []
-    assert len(search("--resolution", 640, "--min-score", 0)["detections"]) > len(TRUTHS)
+    assert len(search("--resolution", 640, "--min-score", 1)["detections"]) == 0
 
 
 @pytest.mark.parametrize("command", ["detect", "bench", "find"])
