@@ -83,6 +83,7 @@ class Finder:
         frames = frames_of(pyramid.cells, poses, guesses)
         looks = align(pyramid.pictures, palette.templates, views, frames, priors, labels, effort.looks)
         best = diverse(looks.matches + priors, looks.frames, labels)[: effort.appraised]
+        best = best[looks.matches[best] > effort.promising]
         self._lap("second look")
         found = self._judge(palette, guesses[best, 0], looks.frames[best], proposed[best])
         self._lap("appraisal")

@@ -26,6 +26,7 @@ from .windows import (
 
 NOTHING = np.float32(-1e9)
 THOROUGH = 3  # factor on K_c and K_d at the coarse levels
+_DIGITS = 1 << np.array([42, 36, 18, 0])  # that make one number of a hypothesis
 _SAME_PLACE = 0.4  # IoU of two hypotheses of one label that reconsidering would lead to the same poses
 _ALIKE = 1.45  # ratio of widths, and of heights, within which a pose is tried at a place
 _NUDGED = 4  # further poses at a place, beyond those wanted, that are tried a block to each side
@@ -129,7 +130,7 @@ def _nearest_parts(
 
 
 @inlined
-def _fill(cells: Levels, level: int, row: int, column: int, every: bool, batch: Batch) -> tuple[int, int, int]:
+def _fill(cells: Levels, level: int, row: int, column: int, flat: int, batch: Batch) -> tuple[int, int, int]:
     """Take the next windows of a level, as on a chessboard. Return how many, and where to go on."""
     start, rows, columns, size = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2], 0
     while row < rows - 2 and size < BATCH:
@@ -139,7 +140,7 @@ def _fill(cells: Levels, level: int, row: int, column: int, every: bool, batch: 
         window = window_at(start, columns, row, column)
         _put(batch.windows, size, window)
         batch.places[size, 0], batch.places[size, 1] = row, column
-        size += every or not is_flat(cells.data, window)
+        size += not is_flat(cells.data, window, flat)
         column += 2
     return size, row, column
 
@@ -162,7 +163,7 @@ def propose(
         row, column = 0, (cells.table[level, 3] + cells.table[level, 4]) % 2
         listed = effort.listed * (THOROUGH if level >= effort.thorough_from else 1)
         while row < cells.table[level, 1] - 2:
-            size, row, column = _fill(cells, level, row, column, effort.exact, batch)
+            size, row, column = _fill(cells, level, row, column, 0 if effort.exact else effort.flat, batch)
             if not effort.exact:
                 short_lists(cells.data, batch, size, tree, min(level, 1), listed)
             for at in range(_nearest_parts(cells.data, poses, parts, effort, scratch, size, level)):
@@ -308,9 +309,10 @@ def best_poses(
     scores = np.zeros((len(places), _NUDGED + effort.poses), np.float32)
     reconsider(cells, poses, wholes, effort.size_prior, places, guesses, scores)
     best = np.arange(len(places))[:, None], np.argsort(-scores, axis=1, kind="stable")[:, : effort.poses]
-    unique = dict(zip(map(tuple, guesses[best].reshape(-1, 4).tolist()), scores[best].ravel().tolist(), strict=True))
-    kept = [guess for guess, score in unique.items() if score > NOTHING]
-    return np.array(kept, np.int64).reshape(-1, 4), np.array([unique[guess] for guess in kept], np.float32)
+    guesses, scores = guesses[best].reshape(-1, 4), scores[best].ravel()
+    _, first = np.unique(guesses @ _DIGITS, return_index=True)
+    kept = first[scores[first] > NOTHING]
+    return guesses[kept], scores[kept]
 
 
 def frames_of(cells: Levels, poses: Poses, guesses: np.ndarray) -> np.ndarray:

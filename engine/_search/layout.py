@@ -147,17 +147,19 @@ class Effort(NamedTuple):
     """How hard the search tries."""
 
     exact: bool = False  # compare every part with every window, in place of the tree's short list
-    listed: int = 3  # parts taken from each leaf; the thesis's K_d is this times the tree's paths
+    flat: int = 200  # of 4 * 127: the share of a window's blocks with a visible edge, below which the tree skips it
+    listed: int = 2  # parts taken from each leaf; the thesis's K_d is this times the tree's paths
     nearest: int = 1  # parts that propose a view at each window, K_c; none takes the tree's word for it
     thorough_from: int = 5  # level from which both are raised, since there are few windows
     verifying: int = 4  # best parts that score a view; fewer tolerates more occlusion, and more clutter
-    gate: float = 0.35  # score that a part needs to propose its view
-    verified: float = 0.3  # score that the view's parts need for its whole to be scored
+    gate: float = 0.42  # score that a part needs to propose its view
+    verified: float = 0.35  # score that the view's parts need for its whole to be scored
     size_prior: float = 0.045  # added to a score for each level up, where there are fewer windows to match by chance
     crowding: float = 0.012  # taken off a place's score for each better place of its label
     places: int = 42  # that are reconsidered under every pose of their label
     poses: int = 3  # at each place that compete for a second look
     looks: tuple[int, ...] = (76, 42, 26, 16, 10)  # hypotheses in each round of the second look
+    promising: float = 0.25  # match that a hypothesis needs to be appraised
     appraised: int = 20  # none stops after the first stage, with its scores
 
     def scaled(self, poses: int) -> "Effort":

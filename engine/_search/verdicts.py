@@ -85,7 +85,9 @@ def calibrated(evidence: np.ndarray) -> np.ndarray:
 
 def part_boxes(poses: Poses, chosen: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """Return (n, PARTS, 4): where the parts of each `chosen` pose lie, once it is aligned to its frame."""
-    to_pixels = frames[:, :, :2] @ np.linalg.pinv(poses.frames[chosen])
+    posed = poses.frames[chosen]
+    adjugates = posed[:, ::-1, ::-1].swapaxes(1, 2) * [[1, -1], [-1, 1]]
+    to_pixels = frames[:, :, :2] @ adjugates / (sizes_of(posed)[:, None, None] ** 2 + 1e-6)
     middles = BLOCK * (poses.offsets.reshape(-1, PARTS, 2)[chosen, :, ::-1] + WINDOW / 2 - 1)
     sides = np.broadcast_to(BLOCK * WINDOW * sizes_of(to_pixels)[:, None, None], middles.shape)
     return np.concatenate([middles @ to_pixels.swapaxes(1, 2) + frames[:, None, :, 2] - sides / 2, sides], axis=2)

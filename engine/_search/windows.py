@@ -16,7 +16,6 @@ _BATCH_BITS = 6
 BATCH = 1 << _BATCH_BITS  # windows that go through each step together
 MOST_VISITS = 64  # discriminators for one window, on average
 MOST_LISTED = 120  # parts for one window
-FLAT = 12  # of 4 * 127: the share of a window's blocks with a visible edge, below which it is skipped
 
 _ROUGH = np.tile(np.arange(BINS) >= 2, 2).astype(np.int16)
 _for_each_branch = rearranger(list(range(BINS)) * BRANCHES)
@@ -69,12 +68,12 @@ def nearest_prototype(cells: np.ndarray, window: Window, space: int, prototypes:
 
 
 @inlined
-def is_flat(cells: np.ndarray, window: Window) -> bool:
+def is_flat(cells: np.ndarray, window: Window, least: int) -> bool:
     """Whether the window has next to no edges, by the upper bins of its texture histograms."""
     at = CELL_BYTES - BINS
     upper = join(load(cells, window[0] + at, 8), load(cells, window[1] + at, 8))
     lower = join(load(cells, window[2] + at, 8), load(cells, window[3] + at, 8))
-    return total((cast(upper, np.int16) + cast(lower, np.int16)) * load(_ROUGH, 0, 16)) < FLAT
+    return total((cast(upper, np.int16) + cast(lower, np.int16)) * load(_ROUGH, 0, 16)) < least
 
 
 @inlined

@@ -45,7 +45,7 @@ def pyramid_of(scene: Scene) -> Pyramid:
 
 def propose_in(pyramid: Pyramid, poses: Poses, stage: tuple[Tree, Parts, Wholes], count: int) -> Proposed:
     """Return about `count` hypotheses, the likeliest first."""
-    effort = Effort(places=count, gate=0.1, verified=0.0)
+    effort = Effort(places=count, flat=0, listed=3, gate=0.1, verified=0.0)
     guesses, _ = best_places(pyramid.cells, poses, effort, *Searcher(poses, effort).scan(pyramid.cells, *stage))
     frames = frames_of(pyramid.cells, poses, guesses)
     return Proposed(poses.views[guesses[:, 0]], frames, describe_frames(pyramid.pictures, frames, GRID))

@@ -37,7 +37,7 @@ def trials() -> Iterator[Trial]:
     yield Trial("integration", "one part decides", effort=Effort(verifying=0))
     for count in (2, 4):
         yield Trial("kc", f"K_c = {count}", effort=Effort(nearest=count))
-    for count in (1, 2, 8):
+    for count in (1, 4, 8):
         yield Trial("kd", f"K_d = {count * _USUAL.breadths[0]}", effort=Effort(listed=count))
     yield Trial("weights", "equal weights", replace(_USUAL, learned_weights=False))
     for kind in FEATURE_TYPES:
