@@ -43,7 +43,7 @@ class Finder:
 
     def __init__(self, fitted: Fitted, effort: Effort, sizes: tuple[float, float], resolution: float) -> None:
         self._fitted, self._sizes, self._resolution = fitted, sizes, resolution
-        self._effort = effort.scaled(len(fitted.poses.views))
+        self._effort = effort.scaled(fitted.poses)
         self._searcher = Searcher(fitted.poses, self._effort)
         self._pyramid = Pyramid(2, 2, 1, range(0))
         self._negatives = np.flatnonzero(fitted.views.negative)

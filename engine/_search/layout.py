@@ -33,8 +33,10 @@ FINE_BYTES = FINE_GRID * FINE_GRID * NODE_BYTES
 OUTLINE = 24  # points
 
 SPARE = 64  # elements after a buffer's end that a vector may read or write
-_FEW_POSES = 600
-_MOST_EFFORT = 2.4
+_FEW_POSES = 600  # in a model, up to which the least effort will do
+_FEW_EACH = 72  # of a label, likewise: eight upright views
+_MOST_FOR_SIZE = 1.8
+_MOST_VARIETY = 15
 _ALIGNMENT = 64  # bytes; a cell then lies in one cache line
 
 
@@ -162,11 +164,15 @@ class Effort(NamedTuple):
     promising: float = 0.25  # match that a hypothesis needs to be appraised
     appraised: int = 20  # none stops after the first stage, with its scores
 
-    def scaled(self, poses: int) -> "Effort":
-        """The effort for a model with this many poses: the more there are, the more of them match by chance."""
-        factor = min(max((poses / _FEW_POSES) ** 0.75, 1), _MOST_EFFORT)
-        thorough_from = self.thorough_from - round(2 * math.log2(factor))
-        return self.times(factor)._replace(thorough_from=thorough_from, poses=round(self.poses * factor**0.8))
+    def scaled(self, poses: Poses) -> "Effort":
+        """The effort for a model. More poses match more clutter by chance, and those of one label rival each other."""
+        size = min(max(len(poses.labels) / _FEW_POSES, 1) ** 0.75, _MOST_FOR_SIZE)
+        variety = min(max(len(poses.labels) / len(np.unique(poses.labels)) / _FEW_EACH, 1), _MOST_VARIETY)
+        return self.times(max(size, variety**0.36))._replace(
+            thorough_from=self.thorough_from - int(math.log2(variety)),
+            poses=round(self.poses * variety**0.3),
+            listed=round(self.listed * variety**0.2),
+        )
 
     def times(self, factor: float) -> "Effort":
         """The effort that follows up this many times the hypotheses."""
