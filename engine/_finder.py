@@ -21,7 +21,7 @@ from ._search.second_look import align, diverse
 _PRIOR = 0.5  # weight of the first stage's score, beside the second look's match, in choosing who goes on
 _FULL = 0.33  # objects found, to each hypothesis appraised, from which a frame may hold more
 _MOST_DOUBLINGS = 3  # of the effort, for such a frame
-_SMALLEST_POSE = 24  # samples
+_SMALLEST_POSE = 22  # samples
 _LARGEST_POSE = 37
 _LEEWAY = 1.25  # ratio by which an object may differ from a pose's size and still be proposed
 _MOST_ZOOM = 2.0

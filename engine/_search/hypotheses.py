@@ -130,18 +130,19 @@ def _nearest_parts(
 
 
 @inlined
-def _fill(cells: Levels, level: int, row: int, column: int, flat: int, batch: Batch) -> tuple[int, int, int]:
-    """Take the next windows of a level, as on a chessboard. Return how many, and where to go on."""
+def _fill(cells: Levels, level: int, row: int, column: int, effort: Effort, batch: Batch) -> tuple[int, int, int]:
+    """Take the next windows of a level, at the fine ones as on a chessboard. Return how many, and where to go on."""
+    flat, stride = 0 if effort.exact else effort.flat, 1 if level >= effort.thorough_from else 2
     start, rows, columns, size = cells.table[level, 0], cells.table[level, 1], cells.table[level, 2], 0
     while row < rows - 2 and size < BATCH:
         if column >= columns - 2:
-            row, column = row + 1, (row + 1 + cells.table[level, 3] + cells.table[level, 4]) % 2
+            row, column = row + 1, (row + 1 + cells.table[level, 3] + cells.table[level, 4]) % stride
             continue
         window = window_at(start, columns, row, column)
         _put(batch.windows, size, window)
         batch.places[size, 0], batch.places[size, 1] = row, column
         size += not is_flat(cells.data, window, flat)
-        column += 2
+        column += stride
     return size, row, column
 
 
@@ -157,13 +158,13 @@ def propose(
     guesses: np.ndarray,
     scores: np.ndarray,
 ) -> int:
-    """Search every second window of every level. Fill `guesses` and `scores`; return how many."""
+    """Search the windows of every level. Fill `guesses` and `scores`; return how many."""
     batch, found = scratch.batch, 0
     for level in range(len(cells.table)):
-        row, column = 0, (cells.table[level, 3] + cells.table[level, 4]) % 2
+        row, column = -1, cells.table[level, 2]
         listed = effort.listed * (THOROUGH if level >= effort.thorough_from else 1)
         while row < cells.table[level, 1] - 2:
-            size, row, column = _fill(cells, level, row, column, 0 if effort.exact else effort.flat, batch)
+            size, row, column = _fill(cells, level, row, column, effort, batch)
             if not effort.exact:
                 short_lists(cells.data, batch, size, tree, min(level, 1), listed)
             for at in range(_nearest_parts(cells.data, poses, parts, effort, scratch, size, level)):

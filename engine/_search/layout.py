@@ -152,7 +152,7 @@ class Effort(NamedTuple):
     flat: int = 200  # of 4 * 127: the share of a window's blocks with a visible edge, below which the tree skips it
     listed: int = 2  # parts taken from each leaf; the thesis's K_d is this times the tree's paths
     nearest: int = 1  # parts that propose a view at each window, K_c; none takes the tree's word for it
-    thorough_from: int = 5  # level from which both are raised, since there are few windows
+    thorough_from: int = 5  # level from which both are raised and every window is searched, since there are few
     verifying: int = 4  # best parts that score a view; fewer tolerates more occlusion, and more clutter
     gate: float = 0.42  # score that a part needs to propose its view
     verified: float = 0.35  # score that the view's parts need for its whole to be scored
@@ -168,7 +168,7 @@ class Effort(NamedTuple):
         """The effort for a model. More poses match more clutter by chance, and those of one label rival each other."""
         size = min(max(len(poses.labels) / _FEW_POSES, 1) ** 0.75, _MOST_FOR_SIZE)
         variety = min(max(len(poses.labels) / len(np.unique(poses.labels)) / _FEW_EACH, 1), _MOST_VARIETY)
-        return self.times(max(size, variety**0.36))._replace(
+        return self.times(max(size, variety**0.48))._replace(
             thorough_from=self.thorough_from - int(math.log2(variety)),
             poses=round(self.poses * variety**0.3),
             listed=round(self.listed * variety**0.2),

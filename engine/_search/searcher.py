@@ -19,7 +19,7 @@ class Searcher:
 
     def scan(self, cells: Levels, tree: Tree, parts: Parts, wholes: Wholes) -> tuple[np.ndarray, np.ndarray]:
         """Return every hypothesis and its score. They are overwritten by the next scan."""
-        most = int((cells.table[:, 1] * (cells.table[:, 2] // 2 + 1)).sum()) * THOROUGH * max(self._effort.nearest, 1)
+        most = int((cells.table[:, 1] * cells.table[:, 2]).sum()) * THOROUGH * max(self._effort.nearest, 1)
         if most > len(self._guesses):
             self._guesses, self._scores = np.zeros((most, 4), np.int64), np.zeros(most, np.float32)
         found = propose(

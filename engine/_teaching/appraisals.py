@@ -28,7 +28,8 @@ class Fine(NamedTuple):
 
 
 def describe_details(sprites: Sequence[Sprite], painter: Painter, recipe: Recipe, progress: Progress) -> Fine:
-    random, count = np.random.default_rng(0), recipe.fine_variants
+    random = np.random.default_rng(0)
+    count = int(np.clip(recipe.fine_variant_budget // len(sprites), *recipe.fine_variants))
     variants = np.zeros((len(sprites), count, FINE_BYTES), np.uint8)
     for number, sprite in enumerate(sprites):
         progress("Describing details", number / len(sprites))

@@ -68,10 +68,10 @@ def compile_material(material: Material, progress: Progress, recipe: Recipe) -> 
     poses, stages = _fit_search(
         sprites[:taught], views.labels[:taught], material.rotation, pyramids, painter, recipe, progress
     )
-    proposed = []
+    proposed, wanted = [], int(np.clip(recipe.mined_each * taught, *recipe.mined))
     for number, pyramid in enumerate(pyramids):
         progress("Mining hard negatives", number / len(pyramids))
-        proposed.append(propose_in(pyramid, poses, stages[0], recipe.mined // len(pyramids)))
+        proposed.append(propose_in(pyramid, poses, stages[0], wanted // len(pyramids)))
     negatives = np.concatenate([found.descriptors for found in proposed])
     templates = _fit_second_look(describe_views(sprites, painter, recipe, progress), negatives, recipe)
     fine = describe_details(sprites, painter, recipe, progress)

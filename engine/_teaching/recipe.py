@@ -13,7 +13,7 @@ class Recipe:
     lighting: Lighting = field(default_factory=Lighting)
     synthetic_scenes: int = 8
     collages: int = 16
-    sizes: tuple[float, ...] = (24, 31, 37)  # of the poses; they interleave the pyramid's levels
+    sizes: tuple[float, ...] = (22, 29, 37)  # of the poses; they interleave the pyramid's levels
     angle_step: float = 22.5  # degrees between poses
     least_rotation: float = 22.5  # degrees covered even when none is asked for
     part_variants: tuple[int, int] = (20, 48)  # of each pose, fewest and most
@@ -28,11 +28,13 @@ class Recipe:
     locality: float = 0.5  # power of a part's own steadiness in a feature space, in its weight there
     breadths: tuple[int, ...] = (4, 1, 1, 1, 1)  # discriminators of a partition, by depth
     candidates: int = 6  # discriminators tried for each
-    template_variants: int = 48
+    template_variants: int = 64
     template_ridge: float = 0.3
     within: float = 1.0  # weight of a view's own variation beside clutter's
-    mined: int = 8_000  # hard negatives
-    fine_variants: int = 32
+    mined: tuple[int, int] = (5_000, 14_000)  # hard negatives, fewest and most
+    mined_each: int = 250  # for each view, where the bounds allow
+    fine_variants: tuple[int, int] = (24, 64)  # of each view, fewest and most
+    fine_variant_budget: int = 8_000  # of all views together, where the bounds allow
     fine_ridge: float = 0.6
     kinship: float = 0.3  # weight of an object's other views in the appraisal of each
     hardest: int = 160  # negatives against which each view's appraisal is refined

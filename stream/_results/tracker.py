@@ -15,6 +15,7 @@ _DOUBT_SECONDS = 0.2  # an unconfirmed track is forgotten after this long unseen
 _CARRY_SECONDS = 0.2  # a confirmed one is still listed for this long
 _SCORE_SECONDS = 0.15
 _FAINT_SECONDS = 10.0  # low scores alone keep a track no longer; they may come from what was behind the object
+_TRUST = 2.0  # seconds of doubt that a second of clear sightings makes up for
 _FAINT_OVERLAP = 0.3
 _REACH = 0.8  # how far an object may be from where it was expected, in its own sizes
 _REACH_PER_SECOND = 5.0
@@ -40,6 +41,7 @@ class Track:
         self.hits = 1
         self.best_score = detection.score
         self.born = self.seen = self.seen_clearly = now
+        self.trust = 0.0  # seconds for which it may still be listed without a clear sighting
         self.missing = 0.0
         self.dark = 0.0
         self.scenery = scenery
@@ -86,7 +88,10 @@ class Tracker:
         detections = suppress(one for one in hypotheses if one.score >= faintest_score(self._threshold(one.label)))
         matches = self._associate(detections)
         for track in self.tracks:
-            if detection := matches.get(track):
+            detection = matches.get(track)
+            earned = _TRUST * seconds if detection and self._is_clear(detection) else -seconds
+            track.trust = min(max(track.trust + earned, 0), _FAINT_SECONDS)
+            if detection:
                 track.observe(detection, self.now, self._is_clear(detection), scenery)
                 track.confirmed = track.confirmed or self._is_proven(track)
             else:
@@ -106,7 +111,8 @@ class Tracker:
 
     def is_shown(self, track: Track) -> bool:
         """Tell whether a track belongs in the frame's record."""
-        return track.confirmed and self.now - track.seen <= _CARRY_SECONDS
+        trusted = track.trust > 0 or track.seen_clearly == self.now
+        return track.confirmed and trusted and self.now - track.seen <= _CARRY_SECONDS
 
     def doubts(self) -> list[Box]:
         """Return the places where one answer, repeated because nothing changed, must not decide a track's fate."""

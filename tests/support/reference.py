@@ -130,7 +130,9 @@ def proposals(maps, poses, palette, effort):
         rows, columns, more = cells.shape[0] - 2, cells.shape[1] - 2, 3 if level >= effort.thorough_from else 1
         for row, column in np.ndindex(rows, columns):
             seen = window(cells, row, column)
-            if (row + column) % 2 or (not effort.exact and seen.reshape(4, 64)[:, 58:].sum() < effort.flat):
+            if (more == 1 and (row + column) % 2) or (
+                not effort.exact and seen.reshape(4, 64)[:, 58:].sum() < effort.flat
+            ):
                 continue
             if effort.exact:
                 listed = np.flatnonzero(~np.repeat(poses.small, 6) | (level == 0))

@@ -64,7 +64,7 @@ def test_a_flicker_or_a_low_score_starts_no_track(frames, score, told):
 
 
 def test_low_scores_sustain_a_track_but_not_for_ever():
-    story = Story().show(1, mug()).show(5, mug(score=0.35))
+    story = Story().show(3, mug()).show(5, mug(score=0.35))
     assert story.told() == ["new"] and all(record["detections"] for record in story.records[10:])
     assert story.show(30, mug(score=0.35)).told() == ["new", "end"]
 
@@ -187,3 +187,9 @@ def test_near_misses_are_what_no_track_claims():
     detail = Story().show(1, mug(), mug(400, score=0.4)).watch.detail()
     assert [one["track"] for one in detail["detections"]] == [1]
     assert [one["box"][0] for one in detail["near_misses"]] == [400]
+
+
+def test_a_glimpse_is_not_listed_for_long_on_low_scores_but_stays_one_visit():
+    story = Story().show(0.3, mug()).show(3, mug(score=0.3))
+    assert story.records[-1]["detections"] == []
+    assert story.show(0.1, mug()).records[-1]["detections"] and story.told() == ["new"]
