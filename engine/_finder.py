@@ -11,11 +11,12 @@ from ._compiled import Fitted
 from ._detection import Box
 from ._search import verdicts
 from ._search.appraisal import appraise, whitened
-from ._search.hypotheses import best_poses, frames_of
+from ._search.hypotheses import frames_of
 from ._search.layout import FINE_GRID, Effort, Palette
 from ._search.patches import describe_frames
+from ._search.places import best_places, best_poses
 from ._search.pyramid import Pyramid
-from ._search.searcher import Searcher, best_places
+from ._search.searcher import Searcher
 from ._search.second_look import align, diverse
 
 _PRIOR = 0.5  # weight of the first stage's score, beside the second look's match, in choosing who goes on

@@ -1,12 +1,9 @@
-"""The first stage of the search: from a pyramid's windows to the most promising places."""
+"""The first stage of the search: from a pyramid's windows to hypotheses, in memory that is reused."""
 
 import numpy as np
 
-from .hypotheses import THOROUGH, distinct_places, propose, search_scratch
+from .hypotheses import THOROUGH, propose, search_scratch
 from .layout import Effort, Levels, Parts, Poses, Tree, Wholes
-
-_CONSIDERED = 5  # distinct places that compete for each one wanted
-_RANKED = 40  # hypotheses that are sorted for each place wanted
 
 
 class Searcher:
@@ -26,18 +23,3 @@ class Searcher:
             cells, self._poses, tree, parts, wholes, self._effort, self._scratch, self._guesses, self._scores
         )
         return self._guesses[:found], self._scores[:found]
-
-
-def best_places(
-    cells: Levels, poses: Poses, effort: Effort, guesses: np.ndarray, scores: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the best hypothesis at each of the most promising places, and their scores."""
-    wanted, best = _RANKED * effort.places, np.arange(len(scores))
-    if len(scores) > wanted:
-        best = np.flatnonzero(scores >= np.partition(scores, -wanted)[-wanted])
-    best = best[np.argsort(-scores[best], kind="stable")]
-    kept, ranks = np.zeros((2, _CONSIDERED * effort.places), np.int64)
-    count = distinct_places(cells, poses, guesses[best], kept, ranks)
-    best = best[kept[:count]]
-    best = best[np.argsort(effort.crowding * ranks[:count] - scores[best], kind="stable")[: effort.places]]
-    return guesses[best], scores[best]

@@ -7,8 +7,8 @@ from keepsight.engine._detection import iou
 from keepsight.engine._search import hypotheses, second_look, verdicts
 from keepsight.engine._search.layout import Effort
 from keepsight.engine._search.patches import describe_frames
+from keepsight.engine._search.places import best_places, best_poses, distinct_places
 from keepsight.engine._search.pyramid import Pyramid
-from keepsight.engine._search.searcher import best_places
 from keepsight.tools._demo import scene
 from support import reference
 
@@ -53,7 +53,7 @@ def test_a_tree_with_a_loop_cannot_hang_the_search(pyramid, fitted):
 def test_distinct_places(pyramid, fitted):
     guesses, _ = propose(pyramid, fitted, Effort(exact=True, gate=0.1, verified=0.0))
     kept, ranks = np.zeros((2, len(guesses)), np.int64)
-    count = hypotheses.distinct_places(pyramid.cells, fitted.poses, guesses, kept, ranks)
+    count = distinct_places(pyramid.cells, fitted.poses, guesses, kept, ranks)
     sides = fitted.poses.extents[guesses[:, 0]] / pyramid.cells.scales[guesses[:, 1]]
     boxes = np.hstack([hypotheses.frames_of(pyramid.cells, fitted.poses, guesses)[:, :, 2] - sides / 2, sides])
     labels, expected = fitted.poses.labels[guesses[:, 0]], {}
@@ -68,7 +68,7 @@ def test_reconsidering_finds_the_best_pose_of_the_label(pyramid, fitted):
     poses, wholes, maps, scales = fitted.poses, fitted.colour.wholes, pyramid.maps(), pyramid.cells.scales
     effort = Effort(size_prior=0.0, places=1, poses=1)
     places, _ = best_places(pyramid.cells, poses, effort, *propose(pyramid, fitted, effort))
-    (best,), (score,) = hypotheses.best_poses(pyramid.cells, poses, wholes, effort, places)
+    (best,), (score,) = best_poses(pyramid.cells, poses, wholes, effort, places)
     (pose, level, row, column), tried = places[0], []
     for other in range(max(level - 1, 0), min(level + 2, len(maps))):
         x, y = ((np.array([column, row]) + 0.5) / scales[level] * scales[other]).astype(int)
