@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationInfo,
+    model_validator,
+)
 
 from keepsight.engine._detection import DEFAULT_MIN_SCORE
 
@@ -30,7 +39,13 @@ def _within_the_frame(share: float) -> float:
     return share
 
 
-LocalPath = Annotated[Path, AfterValidator(_beside_the_settings)]
+def _not_blank(path: object) -> object:
+    if isinstance(path, str) and not path.strip():
+        raise ValueError("give a path, or leave the key out")
+    return path
+
+
+LocalPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_beside_the_settings)]
 """A path that, in a settings file, starts from that file's folder."""
 
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]

@@ -50,6 +50,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("[sources.a]\nurl = 'x'\npassword = '${NO_SUCH_VARIABLE}'", "sources.a.password: .*NO_SUCH_VARIABLE"),
         ("[[sources]]\nurl = 'x'", "sources: write this as a table"),
         ("version = 2", "version"),
+        ("data = ''", "data: give a path"),
         ("publish = tcp://x", "not valid TOML: .*line 1"),
         ("workers = 1".encode("utf-16"), "not UTF-8"),
     ],
