@@ -58,6 +58,8 @@ class Finder:
         pyramid = self._pyramid_for(*frame.shape[:2])
         pyramid.resize(frame)
         palette = fitted.grey if pyramid.is_grey() else fitted.colour
+        if palette is fitted.grey:
+            pyramid.clear_up()
         self._lap("pyramid")
         pyramid.describe(regions)
         self._lap("histograms")

@@ -27,7 +27,7 @@ def teach(
 
     `background` holds pictures of places without the objects. `rotation` is how many degrees an object may be turned
     each way from how it was taught; 180 means any angle, and takes longer. `progress` is called with the name of a
-    stage and the share of it that is done. The same input always gives the same model.
+    stage and the share of it that is done. On one machine, the same input gives the same model.
     """
     model = Model.empty().add(views, background, rotation, progress=progress)
     if not model.labels:

@@ -14,6 +14,10 @@ STEP = 2**0.5  # between levels; every second level is then a halving, the cheap
 _MOST_LEVELS = 64
 _GLANCE = 6_000  # pixels of the picture in which colour is looked for
 _COLOURED = 7  # grey levels by which a channel must differ from the tint
+_BRIGHT = 200  # grey level to which a dark frame's highlights are raised
+_LEAST_GAIN, _MOST_GAIN = 1.3, 2.5
+_NOISY = 10  # median second difference along a row, once brightened; noise of 6 grey levels gives this
+_SMOOTHING = 0.9  # pixels
 _STRAY = 0.001  # share of such pixels that a grey picture may have
 _REACH = 14  # blocks around a changed region within which an object that touches it may have parts
 
@@ -74,10 +78,24 @@ class Pyramid:
 
     def is_grey(self) -> bool:
         """Whether the frame has no colour but an even tint, as a camera's night mode gives. Noise is averaged away."""
-        image = next((image for image in self._images if image.size <= 3 * _GLANCE), self._images[-1])
+        image = self._glance()
         tint = np.add(cv2.mean(image)[:3], 1e-3)
         off_tint = cv2.transform(image.astype(np.float32), np.eye(3) - tint[:, None] / tint.sum())
         return bool(np.count_nonzero(np.abs(off_tint) > _COLOURED) <= _STRAY * image.size / 3)
+
+    def clear_up(self) -> None:
+        """Brighten a dark grey frame and smooth a noisy one, so that its edges stand out as they do by day."""
+        image = self._images[0]
+        gain = min(_BRIGHT / (float(np.percentile(self._glance(), 99)) + 1), _MOST_GAIN)
+        bends = np.abs(np.diff(image[::16, :, 1].astype(np.int16), 2))
+        noisy = bends.size and max(gain, 1) * np.median(bends) > _NOISY
+        if noisy or gain > _LEAST_GAIN:
+            grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+            grey = cv2.GaussianBlur(grey, (5, 5), _SMOOTHING) if noisy else grey
+            self.resize(cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=max(gain, 1)), cv2.COLOR_GRAY2BGR))
+
+    def _glance(self) -> np.ndarray:
+        return next((image for image in self._images if image.size <= 3 * _GLANCE), self._images[-1])
 
     def maps(self) -> list[np.ndarray]:
         """Return the cells of each searched level, as (rows, columns, CELL_BYTES)."""

@@ -57,6 +57,13 @@ def test_a_grey_picture(model):
     assert_finds(Detector(model).detect(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)), truths)
 
 
+def test_a_dark_and_noisy_picture(model):
+    image, truths = scene.frame_at(0)
+    noise = np.random.default_rng(0).normal(0, 7, image.shape[:2])
+    night = np.clip(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) * 0.2 + noise + 10, 0, 255).astype(np.uint8)
+    assert_finds(Detector(model).detect(night), truths)
+
+
 def test_boxes_stay_in_the_pictures_pixels(model):
     image, truths = scene.frame_at(0)
     assert_finds(Detector(model, resolution=500).detect(cv2.resize(image, None, fx=3, fy=3)), truths, 3)
