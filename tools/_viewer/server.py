@@ -26,7 +26,7 @@ from keepsight.tools._viewer.teaching.model_routes import ModelRoutes
 from keepsight.tools._viewer.teaching.picture_routes import PictureRoutes
 from keepsight.tools._viewer.teaching.pictures import HeldPictures
 
-_STATIC = Path(__file__).parent / "static"
+_STATIC = Path(__file__).resolve().parent / "static"  # an editable install links each file, and links are not served
 _SHUTDOWN_SECONDS = 0.5
 _STOP_CHECK_SECONDS = 0.1
 _WAITING_THREADS = 32  # they wait on sockets, so the default, which follows the cores, is too few

@@ -81,6 +81,8 @@ def fit_gammas(distances: np.ndarray, hyper: np.ndarray, same: np.ndarray) -> Ga
 def _fit_gamma_mean(hyper: np.ndarray, values: np.ndarray) -> np.ndarray:
     from sklearn.linear_model import GammaRegressor
 
+    if np.allclose(values, values[0]):  # blank crops; the solver has no slope to follow, and would warn
+        return np.log(values[0]) * np.eye(hyper.shape[1])[0]
     # The column of ones stays in, and the penalty leaves it at nothing, so that h may hold no more than it.
     regression = GammaRegressor(alpha=_GAMMA_PENALTY, solver="newton-cholesky").fit(hyper, values)
     return np.concatenate([regression.coef_[:1] + regression.intercept_, regression.coef_[1:]])
