@@ -93,7 +93,7 @@ class Crew:
             parts=self.wants_parts,
         )
         if not self._send(hand, job, image.data):
-            self._lose(hand, blame=False)
+            self._lose(hand, blame=len(hand.tasks) > 1)  # it died on an earlier frame, if it held one
 
     def check(self) -> None:
         """Find the workers that have died or frozen."""
