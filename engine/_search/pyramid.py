@@ -14,11 +14,11 @@ STEP = 2**0.5  # between levels; every second level is then a halving, the cheap
 _MOST_LEVELS = 64
 _GLANCE = 6_000  # pixels of the picture in which colour is looked for
 _COLOURED = 7  # grey levels by which a channel must differ from the tint
+_STRAY = 0.001  # share of such pixels that a grey picture may have
 _BRIGHT = 200  # grey level to which a dark frame's highlights are raised
 _LEAST_GAIN, _MOST_GAIN = 1.3, 2.5
 _NOISY = 10  # median second difference along a row, once brightened; noise of 6 grey levels gives this
 _SMOOTHING = 0.9  # pixels
-_STRAY = 0.001  # share of such pixels that a grey picture may have
 _REACH = 14  # blocks around a changed region within which an object that touches it may have parts
 
 

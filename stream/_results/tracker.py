@@ -89,10 +89,11 @@ class Tracker:
         matches = self._associate(detections)
         for track in self.tracks:
             detection = matches.get(track)
-            earned = _TRUST * seconds if detection and self._is_clear(detection) else -seconds
+            clear = detection is not None and self._is_clear(detection)
+            earned = _TRUST * seconds if clear else -seconds
             track.trust = min(max(track.trust + earned, 0), _FAINT_SECONDS)
             if detection:
-                track.observe(detection, self.now, self._is_clear(detection), scenery)
+                track.observe(detection, self.now, clear, scenery)
                 track.confirmed = track.confirmed or self._is_proven(track)
             else:
                 self._miss(track, seconds, scenery)
