@@ -76,9 +76,9 @@ class Child:
 
     def dismiss(self) -> None:
         """Ask the process to finish."""
-        if self._process and self._process.stdin:
-            with suppress(OSError):
-                self._process.stdin.close()
+        if self._process and self._process.stdin and not self._process.stdin.closed:
+            with suppress(OSError), self._process.stdin as instructions:
+                instructions.write(entry.DISMISSAL)
 
     def bury(self, deadline: float = 0.0) -> bool:
         """Wait until a monotonic time, then kill the process and its own children. Return whether it ended well."""

@@ -9,14 +9,16 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 REFUSED = 3
 """The exit status after a `KeepsightError`, whose message is then in the pulse file."""
 READY = "ready"
+DISMISSAL = b"."
 PULSE_SECONDS = 1.0
 
 _PR_SET_PDEATHSIG = 1
-_ORPHAN_SECONDS = 60.0
+_FINISHING_SECONDS = 60.0
 
 
 def _die_with(parent: int) -> None:
@@ -34,12 +36,15 @@ def _beat(pulse: Path) -> None:
         time.sleep(PULSE_SECONDS)
 
 
-def _await_dismissal(stopping: threading.Event) -> None:
-    """The supervisor closes stdin to stop a child, and so does its death."""
-    while os.read(sys.stdin.fileno(), 1):
-        pass
-    stopping.set()
-    time.sleep(_ORPHAN_SECONDS)
+def _await_dismissal(instructions: BinaryIO, stopping: threading.Event) -> None:
+    """A pipe that closes without a dismissal means that the supervisor has died, and then this process ends at once.
+
+    Linux closes the pipe a moment before it kills the children, so an orderly stop would be cut off half-way: a track
+    would be stored as stopped, and nobody told.
+    """
+    if instructions.read(len(DISMISSAL)) == DISMISSAL:
+        stopping.set()
+        time.sleep(_FINISHING_SECONDS)
     os._exit(1)
 
 
@@ -51,7 +56,8 @@ def _tell(pulse: Path, text: str) -> None:
 def main() -> int:
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: None)  # systemd signals every process, but the order of stopping matters
-    parent, sys.path[:], pulse = pickle.load(sys.stdin.buffer)
+    instructions = os.fdopen(sys.stdin.fileno(), "rb", closefd=False)
+    parent, sys.path[:], pulse = pickle.load(instructions)
     _die_with(parent)
     threading.Thread(target=_beat, args=(pulse,), daemon=True).start()
 
@@ -61,10 +67,10 @@ def main() -> int:
     from .._secrets import secrets_in
     from .._service import Context
 
-    plan, service = pickle.load(sys.stdin.buffer)
+    plan, service = pickle.load(instructions)
     start_logging(secrets_in(plan.settings))
     context = Context(plan, lambda: _tell(pulse, READY))
-    threading.Thread(target=_await_dismissal, args=(context.stopping,), daemon=True).start()
+    threading.Thread(target=_await_dismissal, args=(instructions, context.stopping), daemon=True).start()
     try:
         service.run(context)
     except KeepsightError as error:

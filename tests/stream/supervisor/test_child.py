@@ -1,0 +1,33 @@
+"""How a child process ends: in order when it is dismissed, and at once when its supervisor has gone."""
+
+import time
+
+import pytest
+
+from keepsight.stream._service import Plan, Service
+from keepsight.stream._settings import PipelineSettings
+from keepsight.stream._supervisor.child import Child
+from keepsight.stream._wire.endpoints import PrivateEndpoints
+from support.pipeline import PATIENCE
+from support.services import leave_a_note_when_stopped
+
+
+@pytest.fixture
+def child(tmp_path):
+    settings = PipelineSettings(model=tmp_path / "model")
+    plan = Plan(settings, tmp_path, PrivateEndpoints.inside(tmp_path), token="")
+    child = Child(Service("writer", leave_a_note_when_stopped), plan, tmp_path / "pulse")
+    child.start()
+    yield child
+    child.bury()
+
+
+def test_a_dismissed_child_finishes_its_work_even_if_it_was_still_starting(child, tmp_path):
+    assert child.bury(time.monotonic() + PATIENCE)
+    assert (tmp_path / "note").exists()
+
+
+def test_a_child_whose_supervisor_has_gone_begins_no_orderly_stop(child, tmp_path):
+    child._process.stdin.close()
+    assert child._process.wait(PATIENCE) == 1
+    assert not (tmp_path / "note").exists()
