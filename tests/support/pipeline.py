@@ -1,5 +1,6 @@
 """Runs the real program in processes of its own, and waits on conditions."""
 
+import itertools
 import json
 import os
 import signal
@@ -20,10 +21,15 @@ from keepsight.stream._client.control import Control
 PROGRAM = [sys.executable, "-P", "-c", "from keepsight.tools._cli import main; main()"]
 PATIENCE = 120  # seconds; the first worker of a fresh install compiles its kernels
 
+# Each test process has ports of its own, below those that the system hands to whoever asks next.
+_FIRST_PORT = 20000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_ports = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 500))
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as holder:
-        return holder.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(_ports))) as holder:
+            return holder.getsockname()[1]
 
 
 def wait_until(condition, seconds=PATIENCE, explain=str):
