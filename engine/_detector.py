@@ -12,7 +12,6 @@ from ._errors import KeepsightError
 from ._finder import Finder
 from ._model import Model
 from ._search.layout import Effort
-from ._search.verdicts import part_boxes
 from ._view import as_bgr
 
 DEFAULT_RESOLUTION = 1280
@@ -82,14 +81,11 @@ class Detector:
 
     def _hypotheses(self, image: np.ndarray, regions: Sequence[Box] | None = None) -> list[Detection]:
         """Return the detections before NMS, the best first; with `regions`, only those that touch one."""
-        frame, fitted = as_bgr(image), self._compiled.fitted
-        if fitted is None or self._finder is None or (regions is not None and not regions):
+        frame = as_bgr(image)
+        if self._finder is None or (regions is not None and not regions):
             return []
-        found = self._finder.find(frame, regions)
-        poses, frames, boxes, scores = (values[found.scores >= self._min_score] for values in found)
-        rows = fitted.poses.labels[poses], scores, boxes, part_boxes(fitted.poses, poses, frames)
         return [
-            Detection(self._compiled.labels[label], score, tuple(box), tuple(map(tuple, parts)))
-            for label, score, box, parts in zip(*(values.tolist() for values in rows), strict=True)
-            if regions is None or any(shared_area(box, region) for region in regions)
+            found
+            for found in self._finder.find(frame, regions).detections(self._compiled, self._min_score)
+            if regions is None or any(shared_area(found.box, region) for region in regions)
         ]

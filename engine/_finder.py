@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._compiled import Fitted
-from ._detection import Box
+from ._compiled import Compiled, Fitted
+from ._detection import Box, Detection
 from ._search import verdicts
 from ._search.appraisal import appraise, whitened
 from ._search.hypotheses import frames_of
-from ._search.layout import FINE_GRID, Effort, Palette
+from ._search.layout import FINE_GRID, POSE_SIZES, Effort, Palette
 from ._search.patches import describe_frames
 from ._search.places import best_places, best_poses
 from ._search.pyramid import Pyramid
@@ -22,8 +22,7 @@ from ._search.second_look import align, diverse
 _PRIOR = 0.5  # weight of the first stage's score, beside the second look's match, in choosing who goes on
 _FULL = 0.33  # objects found, to each hypothesis appraised, from which a frame may hold more
 _MOST_DOUBLINGS = 3  # of the effort, for such a frame
-_SMALLEST_POSE = 22  # samples
-_LARGEST_POSE = 37
+_SMALLEST_POSE, _LARGEST_POSE = min(POSE_SIZES), max(POSE_SIZES)
 _LEEWAY = 1.25  # ratio by which an object may differ from a pose's size and still be proposed
 _MOST_ZOOM = 2.0
 _NEGATIVE_STEPS = 3
@@ -37,6 +36,17 @@ class Found(NamedTuple):
     frames: np.ndarray
     boxes: np.ndarray
     scores: np.ndarray
+
+    def detections(self, compiled: Compiled, min_score: float) -> list[Detection]:
+        """Return those that reach a score, as a user sees them."""
+        assert compiled.fitted
+        poses, frames, boxes, scores = (values[self.scores >= min_score] for values in self)
+        known = compiled.fitted.poses
+        rows = known.labels[poses], scores, boxes, verdicts.part_boxes(known, poses, frames)
+        return [
+            Detection(compiled.labels[label], score, tuple(box), tuple(map(tuple, parts)))
+            for label, score, box, parts in zip(*(values.tolist() for values in rows), strict=True)
+        ]
 
 
 class Finder:

@@ -19,6 +19,7 @@ WINDOW_BYTES = 4 * CELL_BYTES
 FEATURE_TYPES = {"shape": (0, 1, 2, 3), "colour": (4, 5), "texture": (6, 7)}
 LARGEST_BYTE = 127  # of any feature, so that a product with a signed byte cannot saturate
 
+POSE_SIZES = (22, 29, 37)  # samples, the root of a pose's area; they interleave the pyramid's levels
 PARTS = 6  # of each pose
 LONGEST_LATTICE = 12  # cells along a side of a whole pose
 BRANCHES = 8  # of each discriminator

@@ -24,20 +24,20 @@ from .._search.layout import (
     Wholes,
 )
 from .._search.pyramid import Pyramid
-from .appraisals import describe_details, fit_appraisals, fit_filters, mean_directions
-from .clutter import backdrops, clutter_scenes, collage
 from .discriminant import Whitener, scatter
-from .index import grow_discriminators, index_parts
+from .imagery.clutter import backdrops, clutter_scenes, collage
+from .imagery.sprites import Sprite, sprite_of
+from .imagery.variants import Painter
+from .judging.appraisals import describe_details, fit_appraisals, fit_filters, mean_directions
+from .judging.mining import align_all, on_objects, propose_in, pyramid_of
+from .judging.negatives import enforce_negatives
+from .judging.templates import Described, describe_views, fit_templates
 from .material import Material, Progress
-from .mining import align_all, on_objects, propose_in, pyramid_of
-from .negatives import enforce_negatives
-from .parts import fit_parts, own_distances
-from .poses import pose_views
+from .proposing.index import grow_discriminators, index_parts
+from .proposing.parts import fit_parts, own_distances
+from .proposing.poses import pose_views
+from .proposing.wholes import fit_wholes, neighbour_covariances
 from .recipe import Recipe
-from .sprites import Sprite, sprite_of
-from .templates import Described, describe_views, fit_templates
-from .variants import Painter
-from .wholes import fit_wholes, neighbour_covariances
 
 _WINDOWS = 24_000  # of clutter
 _LEVELS = 4  # of each scene's pyramid, from which they are drawn

@@ -3,17 +3,14 @@
 from dataclasses import dataclass, field
 
 from .._search.layout import FEATURE_TYPES
-from .variants import Lighting
+from .imagery.variants import Lighting
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Sizes are the root of an object's area, in samples."""
-
     lighting: Lighting = field(default_factory=Lighting)
     synthetic_scenes: int = 8
     collages: int = 16
-    sizes: tuple[float, ...] = (22, 29, 37)  # of the poses; they interleave the pyramid's levels
     angle_step: float = 22.5  # degrees between poses
     least_rotation: float = 22.5  # degrees covered even when none is asked for
     part_variants: tuple[int, int] = (20, 48)  # of each pose, fewest and most

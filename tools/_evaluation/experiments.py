@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from keepsight.engine._compiled import Compiled
-from keepsight.engine._detection import Detection, suppress
+from keepsight.engine._detection import suppress
 from keepsight.engine._detector import DEFAULT_RESOLUTION
 from keepsight.engine._finder import Finder
 from keepsight.engine._search.layout import FEATURE_TYPES, Effort
@@ -75,9 +75,7 @@ def _measure(compiled: Compiled, effort: Effort, sources: Sequence[LabelledSourc
     assert compiled.fitted
     finder, scores, seconds = Finder(compiled.fitted, effort, (0, math.inf), DEFAULT_RESOLUTION), Scores(), 0.0
     for frame in (frame for source in sources for frame in source.frames()):
-        found = finder.find(frame.image, None)
-        rows = zip(compiled.fitted.poses.labels[found.poses], found.scores, found.boxes.tolist(), strict=True)
-        detections = [Detection(compiled.labels[label], float(score), tuple(box)) for label, score, box in rows]
+        detections = finder.find(frame.image, None).detections(compiled, min_score=0)
         scores.add(frame.source, frame.number, frame.objects, suppress(detections))
         seconds += finder.seconds["search"]
     return scores, seconds

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from keepsight.engine._learning.distance import fit_distance
-from keepsight.engine._teaching import index
+from keepsight.engine._teaching.imagery.sprites import sprite_of
+from keepsight.engine._teaching.imagery.variants import Lighting, Painter
 from keepsight.engine._teaching.material import crop_of
-from keepsight.engine._teaching.parts import all_distances
+from keepsight.engine._teaching.proposing import index
+from keepsight.engine._teaching.proposing.parts import all_distances
 from keepsight.engine._teaching.recipe import Recipe
-from keepsight.engine._teaching.sprites import sprite_of
-from keepsight.engine._teaching.variants import Lighting, Painter
 from keepsight.tools._demo import scene
 from support import reference
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .._kernel import bare_kernel
-from .._learning.distance import fit_distance
-from .._search.layout import BINS, CELL_BYTES, SPACES, WINDOW_BYTES, Parts
-from .._search.windows import distance
-from .discriminant import evened, in_bytes
+from ..._kernel import bare_kernel
+from ..._learning.distance import fit_distance
+from ..._search.layout import BINS, CELL_BYTES, SPACES, WINDOW_BYTES, Parts
+from ..._search.windows import distance
+from ..discriminant import evened, in_bytes
+from ..recipe import Recipe
 from .poses import Posed
-from .recipe import Recipe
 
 _PAIRS = 6_000  # of each kind, to fit the distance on
 _RIVALS = 512  # windows of clutter against which each part is measured

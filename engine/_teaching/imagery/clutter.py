@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .._detection import Box
-from .material import Clutter, Crop
+from ..._detection import Box
+from ..material import Clutter, Crop
 
 BACKDROP = 128  # samples along a backdrop's side
 

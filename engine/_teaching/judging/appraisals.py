@@ -8,14 +8,14 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
-from .._search.appraisal import COSINES, HUE, whitened
-from .._search.layout import FINE_BYTES, FINE_GRID, LARGEST_BYTE, NODE_BYTES, Appraisals, Filters, Views
-from .discriminant import in_bytes
-from .material import Progress
-from .recipe import Recipe
-from .sprites import Sprite
+from ..._search.appraisal import COSINES, HUE, whitened
+from ..._search.layout import FINE_BYTES, FINE_GRID, LARGEST_BYTE, NODE_BYTES, Appraisals, Filters, Views
+from ..discriminant import in_bytes
+from ..imagery.sprites import Sprite
+from ..imagery.variants import Painter
+from ..material import Progress
+from ..recipe import Recipe
 from .templates import describe_variants, small_moves
-from .variants import Painter
 
 _MEASURED = 2_000  # descriptors of each kind from which the whitening is measured
 _HARMLESS = 0.05  # match to which negatives are brought down

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernel import bare_kernel
-from .._lanes import cast, lane, load, maximum, minimum, rearranger, store
-from .._search.blocks import LUMA
-from .._search.layout import SPARE
+from ..._kernel import bare_kernel
+from ..._lanes import cast, lane, load, maximum, minimum, rearranger, store
+from ..._search.blocks import LUMA
+from ..._search.layout import SPARE
 from .clutter import BACKDROP
 from .sprites import SIZES, Sprite, turn
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._search.layout import BINS, CELL_BYTES, FEATURE_TYPES, LARGEST_BYTE, SPACES, Wholes
-from .discriminant import Whitener, evened
+from ..._search.layout import BINS, CELL_BYTES, FEATURE_TYPES, LARGEST_BYTE, SPACES, Wholes
+from ..discriminant import Whitener, evened
+from ..recipe import Recipe
 from .poses import Posed
-from .recipe import Recipe
 
 _REACH = 4  # cells; clutter that lies farther apart is taken to be independent
 _CELLS = 60_000  # from which that is measured

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._search.layout import BLOCK, DESCRIPTOR_BYTES, GRID, MOVES, NODE_BYTES, Templates
-from .._search.patches import describe_patch, patch_space
-from .discriminant import Whitener, in_bytes
-from .material import Progress
-from .recipe import Recipe
-from .sprites import Sprite
-from .variants import Looks, Painter, wobbles
+from ..._search.layout import BLOCK, DESCRIPTOR_BYTES, GRID, MOVES, NODE_BYTES, Templates
+from ..._search.patches import describe_patch, patch_space
+from ..discriminant import Whitener, in_bytes
+from ..imagery.sprites import Sprite
+from ..imagery.variants import Looks, Painter, wobbles
+from ..material import Progress
+from ..recipe import Recipe
 
 _NUDGES = np.array([0.14, 0.14, 0.06] * 2)  # of each entry of the affine map, by which its effect is measured
 _NUDGED = 6  # variants on which it is measured

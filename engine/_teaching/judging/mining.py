@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._detection import iou
-from .._search.hypotheses import frames_of
-from .._search.layout import FINE_GRID, GRID, Effort, Parts, Poses, Templates, Tree, Views, Wholes
-from .._search.patches import describe_frames
-from .._search.places import best_places
-from .._search.pyramid import Pyramid
-from .._search.searcher import Searcher
-from .._search.second_look import align
-from .._search.verdicts import boxes_of
-from .clutter import Scene
+from ..._detection import iou
+from ..._search.hypotheses import frames_of
+from ..._search.layout import FINE_GRID, GRID, Effort, Parts, Poses, Templates, Tree, Views, Wholes
+from ..._search.patches import describe_frames
+from ..._search.places import best_places
+from ..._search.pyramid import Pyramid
+from ..._search.searcher import Searcher
+from ..._search.second_look import align
+from ..._search.verdicts import boxes_of
+from ..imagery.clutter import Scene
 
 _STEPS = 4
 _ON_OBJECT = 0.35  # IoU with an object from which a hypothesis is no negative for it

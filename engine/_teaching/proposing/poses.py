@@ -7,13 +7,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .._search.histograms import cell_histograms, windows_of
-from .._search.layout import BLOCK, CELL_BYTES, LONGEST_LATTICE, PARTS, WINDOW, WINDOW_BYTES, Poses
-from .._search.pyramid import STEP
-from .material import Progress
-from .recipe import Recipe
-from .sprites import Sprite, turn
-from .variants import Painter, wobbles
+from ..._search.histograms import cell_histograms, windows_of
+from ..._search.layout import BLOCK, CELL_BYTES, LONGEST_LATTICE, PARTS, POSE_SIZES, WINDOW, WINDOW_BYTES, Poses
+from ..._search.pyramid import STEP
+from ..imagery.sprites import Sprite, turn
+from ..imagery.variants import Painter, wobbles
+from ..material import Progress
+from ..recipe import Recipe
 
 _MARGIN = 2  # blocks around an object in the picture of a variant
 _RIM = 0.5  # blocks by which a lattice is wider than its object, at the least, to hold the silhouette
@@ -50,7 +50,7 @@ def pose_views(
         (view, size * turn(angle) @ sprites[view].shape)
         for view in np.argsort(labels, kind="stable")
         for angle in angles_for(rotation, recipe)
-        for size in recipe.sizes
+        for size in POSE_SIZES
     ]
     count = int(np.clip(recipe.part_variant_budget // len(plan), *recipe.part_variants))
     offsets = np.zeros((len(plan), PARTS, 2), np.int32)
@@ -82,7 +82,7 @@ def pose_views(
     classes = variants.reshape(-1, count, WINDOW_BYTES)
     prototypes = np.rint(classes.mean(axis=1, dtype=np.float32)).astype(np.uint8)
     frames = np.array([frame for _, frame in plan], np.float32)
-    small = np.tile(np.array(recipe.sizes) * STEP <= max(recipe.sizes), len(plan) // len(recipe.sizes))
+    small = np.tile(np.array(POSE_SIZES) * STEP <= max(POSE_SIZES), len(plan) // len(POSE_SIZES))
     lattices[1:, 0] = np.cumsum(lattices[:-1, 3] * lattices[:-1, 4])
     poses = Poses(views, labels[views], frames, extents, small, lattices, offsets.reshape(-1, 2), prototypes)
     return Posed(poses, classes, np.concatenate(wholes))

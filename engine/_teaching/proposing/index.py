@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernel import bare_kernel, kernel
-from .._learning.tree import Node, Partition, grow_tree
-from .._search.layout import BINS, BRANCHES, CELL_BYTES, LISTED, PARTS, SPACES, WINDOW_BYTES, Tree
-from .._search.windows import nearest_prototype
-from .recipe import Recipe
+from ..._kernel import bare_kernel, kernel
+from ..._learning.tree import Node, Partition, grow_tree
+from ..._search.layout import BINS, BRANCHES, CELL_BYTES, LISTED, PARTS, SPACES, WINDOW_BYTES, Tree
+from ..._search.windows import nearest_prototype
+from ..recipe import Recipe
 
 _FEWEST = 96  # examples in a partition that is split further
 _CLUSTERED = 256  # examples from which a candidate's prototypes are refined

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._compiled import Fitted
-from .._detection import iou
-from .._finder import Finder
-from .._search.layout import Effort
-from .material import Crop
+from ..._compiled import Fitted
+from ..._detection import iou
+from ..._finder import Finder
+from ..._search.layout import Effort
+from ..material import Crop
 
 _SILENT = 0.03  # score; well below what sustains a track, since later frames will differ a little
 _ON_IT = 0.5  # IoU with the example's box

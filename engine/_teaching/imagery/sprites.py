@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .._search.layout import OUTLINE
-from .material import Crop
+from ..._search.layout import OUTLINE
+from ..material import Crop
 
 SIZES = np.array([48, 34, 24, 17, 12])  # samples, the root of the frame's area, of a sprite's ever blurrier copies
 _SLANTED = 0.8  # of the box's area: a tilted rectangle that holds the mask in less is the better frame

@@ -1,0 +1,1 @@
+"""The pictures that teaching learns from: views cut out and varied, and clutter."""

@@ -1,0 +1,1 @@
+"""Fitting the first stage, which proposes poses from their parts."""
