@@ -1,4 +1,4 @@
-"""Measures accuracy on the suites: as taught, by exact search, from fewer views, and at simulated night.
+"""Measures accuracy on the suites: as taught, by exact search, from fewer views, at night, and of locating.
 
 python benchmarks/accuracy.py SUITES [clips desk fridge boards pantry]
 """
@@ -6,12 +6,15 @@ python benchmarks/accuracy.py SUITES [clips desk fridge boards pantry]
 import argparse
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from keepsight.engine import Detector, Model, View, teach
+from keepsight.engine import Detector, KeepsightError, Model, View, teach
+from keepsight.engine._detection import iou
+from keepsight.engine._teaching.locate import locate_object
 from keepsight.tools._datasets.truth import read_truth
 from keepsight.tools._evaluation.scoring import score_frames
 from keepsight.tools._teaching.material import LabelledMaterial
@@ -39,6 +42,17 @@ def fewer(views: Sequence[View], count: int) -> list[View]:
     return kept
 
 
+def locating(suite: Path) -> None:
+    """How often `teach --label` would box the object well, in the test photos that show only one."""
+    photos = [source for source in read_truth(suite) if source.read and len(source.objects[0]) == 1]
+    overlaps = np.zeros(len(photos))
+    for number, frame in enumerate(frame for source in photos for frame in source.frames()):
+        with suppress(KeepsightError):
+            overlaps[number] = iou(locate_object(frame.image)[0], frame.objects[0].box)
+    if photos:
+        print(f"{suite.name}, whole photos: {(overlaps >= 0.5).sum()} of {len(photos)} located", flush=True)
+
+
 def measure(suite: Path) -> None:
     def show(name: str, model: Model, change: Callable[[np.ndarray], np.ndarray] = np.asarray, **options: str) -> None:
         detector = Detector(model, min_score=0, **options)
@@ -63,6 +77,7 @@ def main() -> None:
     parser.add_argument("which", nargs="*", default=list(ROTATIONS))
     arguments = parser.parse_args()
     for name in arguments.which:
+        locating(arguments.suites / name)
         measure(arguments.suites / name)
 
 

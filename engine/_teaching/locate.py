@@ -1,5 +1,9 @@
 """Finding the object in a whole photo that was taken to show it."""
 
+import math
+from functools import partial
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -7,25 +11,40 @@ from .._detection import Box
 from .._errors import KeepsightError
 from .._view import View, as_bgr, given_mask
 from .masks import grab_cut, largest_solid
+from .standouts import LEAST_AREA, colours_of, disc, edges_of, standouts
 
-_WORKING_SIDE = 200  # pixels along the photo's longer side
-_BORDER = 0.04  # of each side: the rim that is taken to be background
-_RIM_COLOURS = 12
-_ROUNDS = 4
-_LEAST_AREA = 0.004  # of the photo
-_LEAST_CONTRAST = 6  # in Lab units; less is noise
+_CHOOSING_SIDE = 160  # pixels along the photo's longer side
+_CUTTING_SIDE = 320
+_UNSURE = 13  # pixels across the band along the chosen outline, in which the final cut may run
+_ROUNDS = 2
+_SURROUNDINGS = 15  # pixels across the band along an outline, whose outer half is compared with the inside
+_ROOM = 0.02  # of the photo's side, that a whole object leaves to each edge
+_BINS = 12  # of each colour channel
+_BIN_WIDTHS = (10, 6, 6)
+
+
+class Traits(NamedTuple):
+    """What tells the subject of a photo from a shadow, a detail or a neighbour."""
+
+    smallness: float  # the squared logarithm of its share of the photo
+    off_centre: float  # in the photo's sides
+    cut_off: float  # 1 if it touches the photo's edge, and 0 with room around it
+    fill: float  # of its box
+    distinctness: float  # 1 if it shares no colour with its surroundings
+    outline: float  # the logarithm of the contrast along the faintest fifth of its outline
+    unrest: float  # the logarithm of the contrast in its surroundings
+
+
+_WEIGHTS = Traits(smallness=-0.35, off_centre=-20, cut_off=-12, fill=8, distinctness=5, outline=2, unrest=-2.5)
+"""Log odds, fitted on the teaching pictures of the suites and rounded."""
 
 
 def locate_object(photo: np.ndarray) -> tuple[Box, np.ndarray]:
-    """Return the box and mask of the largest thing near the middle whose colours are not those of the photo's rim."""
-    picture = as_bgr(photo)
+    """Return the box and mask of the region that is likeliest to be the photo's subject."""
     mask = given_mask(View(photo, "photo"))
     if mask is None:
-        zoom = _WORKING_SIDE / max(picture.shape)
-        size = max(round(picture.shape[1] * zoom), 8), max(round(picture.shape[0] * zoom), 8)
-        found = _foreground(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
-        mask = (cv2.resize(found.astype(np.uint8) * 255, picture.shape[1::-1]) >= 128).astype(np.uint8) * 255
-    if np.count_nonzero(mask) < _LEAST_AREA * mask.size:
+        mask = _subject(as_bgr(photo))
+    if np.count_nonzero(mask) < LEAST_AREA * mask.size:
         raise KeepsightError(
             "no object stands out; photograph it on a plain surface with room around it, or give a box"
         )
@@ -33,20 +52,51 @@ def locate_object(photo: np.ndarray) -> tuple[Box, np.ndarray]:
     return (x, y, width, height), mask
 
 
-def _foreground(picture: np.ndarray) -> np.ndarray:
-    height, width = picture.shape[:2]
-    x, y = np.abs(np.linspace(-1, 1, width)), np.abs(np.linspace(-1, 1, height))[:, None]
-    rim = np.maximum(x, y) > 1 - 2 * _BORDER
-    lab = cv2.cvtColor(cv2.blur(picture, (3, 3)), cv2.COLOR_BGR2LAB) * np.array([0.4, 1, 1], np.float32)
-    cv2.setRNGSeed(0)
-    criteria = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0)
-    colours = cv2.kmeans(lab[rim], _RIM_COLOURS, np.empty(0, np.int32), criteria, 1, cv2.KMEANS_PP_CENTERS)[2]
-    strangeness = np.linalg.norm(lab[:, :, None] - colours, axis=3).min(axis=2)
-    strangeness = cv2.blur(strangeness, (5, 5)) * np.exp(-(x**2 + y**2))
-    if strangeness.max() < _LEAST_CONTRAST:
-        return np.zeros((height, width), bool)
-    levels = (255 * np.sqrt(strangeness / strangeness.max())).astype(np.uint8)
-    likely = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[1]
-    likely = largest_solid(cv2.morphologyEx(likely, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)))
-    labels = np.where(rim, cv2.GC_BGD, np.where(likely, cv2.GC_PR_FGD, cv2.GC_PR_BGD)).astype(np.uint8)
-    return largest_solid(grab_cut(picture, labels, _ROUNDS))
+def _subject(photo: np.ndarray) -> np.ndarray:
+    larger = _resized(photo, _CUTTING_SIDE)
+    small = _resized(larger, _CHOOSING_SIDE)
+    colours = colours_of(small)
+    bins = np.clip((colours - colours.mean(axis=(0, 1))) / _BIN_WIDTHS + _BINS / 2, 0, _BINS - 1).astype(int)
+    describe = partial(_traits, bins=bins @ [_BINS**2, _BINS, 1], edges=edges_of(colours))
+    chosen = max(standouts(small), key=lambda region: np.dot(_WEIGHTS, describe(region)), default=None)
+    if chosen is None:
+        return np.zeros(photo.shape[:2], np.uint8)
+    return _enlarged(_cut_along(larger, _enlarged(chosen, larger)), photo)
+
+
+def _traits(region: np.ndarray, bins: np.ndarray, edges: np.ndarray) -> Traits:
+    """`bins` is the number of each pixel's colour. The photo's edge counts as an outline with nothing beyond it."""
+    inside = region > 0
+    around = cv2.dilate(region, np.ones((_SURROUNDINGS, _SURROUNDINGS), np.uint8)) > region
+    outline = region > cv2.erode(region, disc(3), borderValue=(0,))
+    left, top, width, height = np.divide(cv2.boundingRect(region), region.shape[::-1] * 2)
+    own, other = (np.bincount(bins[pixels], minlength=_BINS**3) / max(pixels.sum(), 1) for pixels in (inside, around))
+    return Traits(
+        smallness=math.log(inside.mean()) ** 2,
+        off_centre=math.hypot(left + (width - 1) / 2, top + (height - 1) / 2),
+        cut_off=max(1 - min(left, top, 1 - left - width, 1 - top - height) / _ROOM, 0),
+        fill=inside.mean() / (width * height),
+        distinctness=1 - np.sqrt(own * other).sum() if around.any() else 0,
+        outline=math.log1p(np.quantile(cv2.dilate(edges, disc(5))[outline], 0.2)),
+        unrest=math.log1p(edges[around if around.any() else outline].mean()),
+    )
+
+
+def _cut_along(picture: np.ndarray, rough: np.ndarray) -> np.ndarray:
+    """Move a rough outline to the nearest change of colour."""
+    labels = np.select(
+        [cv2.erode(rough, disc(_UNSURE)) > 0, rough > 0, cv2.dilate(rough, disc(_UNSURE)) > 0],
+        [cv2.GC_FGD, cv2.GC_PR_FGD, cv2.GC_PR_BGD],
+        cv2.GC_BGD,
+    )
+    return largest_solid(grab_cut(picture, labels.astype(np.uint8), _ROUNDS))
+
+
+def _resized(picture: np.ndarray, longer: int) -> np.ndarray:
+    size = [max(round(side * longer / max(picture.shape[:2])), 8) for side in picture.shape[1::-1]]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+
+
+def _enlarged(mask: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """Return 255 and 0, in the picture's size."""
+    return cv2.threshold(cv2.resize((mask > 0) * np.uint8(255), picture.shape[1::-1]), 127, 255, cv2.THRESH_BINARY)[1]
