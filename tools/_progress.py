@@ -35,16 +35,21 @@ def progress_bar() -> Iterator[Report]:
 
 
 class _PlainLines:
-    """Prints a line every few seconds, so work that is soon over prints none."""
+    """Prints a line every few seconds, so work that is soon over prints none.
+
+    The time left leaves out a stage's first step, in which kernels may be compiled.
+    """
 
     def __init__(self) -> None:
         self._stage: str | None = None
         self._began = self._printed = time.monotonic()
         self._first_fraction = 0.0
+        self._under_way = False
 
     def __call__(self, stage: str, fraction: float) -> None:
         now = time.monotonic()
-        if stage != self._stage:
+        if stage != self._stage or not self._under_way:
+            self._under_way = stage == self._stage and fraction > self._first_fraction
             self._stage, self._began, self._first_fraction = stage, now, fraction
         if now - self._printed < _SECONDS_BETWEEN_LINES:
             return

@@ -54,7 +54,14 @@ def teach(
     from .._progress import progress_bar
     from .._sheet import sheet
     from .._teaching.description import print_report
-    from .._teaching.material import LabelledMaterial, WholePhotos, background_pictures, check_limits, parse_box
+    from .._teaching.material import (
+        SHEET_SUFFIX,
+        LabelledMaterial,
+        WholePhotos,
+        background_pictures,
+        check_limits,
+        parse_box,
+    )
 
     if not inputs and not (add and label is None and (background or rotation is not None)):
         raise engine.KeepsightError("there is nothing to teach from; name photos or a folder, as in `teach --help`")
@@ -66,7 +73,9 @@ def teach(
     if label is None:
         material = LabelledMaterial(inputs or [])
     else:
-        material = WholePhotos(inputs or [], label, None if box is None else parse_box(box))
+        material = WholePhotos(
+            inputs or [], label, None if box is None else parse_box(box), len(old.views) if old else 0
+        )
     check_limits(old, material.labels)
     clutter = itertools.chain(background_pictures(gather(background or [])), material.background())
     with progress_bar() as report:
@@ -78,9 +87,9 @@ def teach(
     print_report(model)
     _log.info("saved %s", output)
     if isinstance(material, WholePhotos):
-        boxes = output.with_name(f"{output.stem}-boxes.jpg")
+        boxes = output.with_name(output.name + SHEET_SUFFIX)
         write_photo(boxes, sheet(material.tiles))
-        _log.info("check the boxes in %s; where one is wrong, teach that photo with --box", boxes)
+        _log.info("check %s; drop a wrong view with `edit --remove-view N`, and --add its photo with --box", boxes)
 
 
 def _check_output(output: Path, add: bool) -> None:

@@ -20,6 +20,9 @@ from .._inputs import gather
 from .._progress import Report
 from .._sheet import Mark, tile
 
+SHEET_SUFFIX = ".boxes.jpg"
+"""Follows the model's whole name. The sheet often lies among the photos, and is none of them."""
+
 _READING = "Reading photos"
 _FRAMES_FROM_A_VIDEO = 12
 _SECONDS_APART = 1.0  # closer frames show the same clutter
@@ -49,11 +52,17 @@ class LabelledMaterial:
 
 
 class WholePhotos:
-    """Photos of one object, in which it has yet to be found. `tiles` show the boxes, once the views are read."""
+    """Photos of one object, in which it has yet to be found. `tiles` show the boxes, once the views are read.
 
-    def __init__(self, paths: Sequence[Path], label: str, box: Box | None) -> None:
-        self._files = gather(paths, "photos")
+    Their views are numbered after the `earlier` ones of the model.
+    """
+
+    def __init__(self, paths: Sequence[Path], label: str, box: Box | None, earlier: int = 0) -> None:
+        self._files = [path for path in gather(paths, "photos") if not path.name.endswith(SHEET_SUFFIX)]
         self._box = box
+        self._earlier = earlier
+        if not self._files:
+            raise KeepsightError(f"a file that ends in {SHEET_SUFFIX} is a sheet to check; teach from the photos")
         self.labels = [clean_label(label)] * len(self._files)
         self.tiles: list[np.ndarray] = []
         if not self.labels[0]:
@@ -64,7 +73,10 @@ class WholePhotos:
             report(_READING, done / len(self._files))
             image = read_photo(path, alpha=True)
             box, mask = self._locate(path, image)
-            caption = [path.name, "--box " + ",".join(str(round(value)) for value in box)]
+            caption = [
+                f"View {self._earlier + done + 1}: {path.name}",
+                "--box " + ",".join(str(round(value)) for value in box),
+            ]
             self.tiles.append(tile(np.ascontiguousarray(image[..., :3]), [Mark(box, label_colour(label))], caption))
             yield View(image, label, box, mask=mask)
 

@@ -49,7 +49,10 @@ def test_teach_from_a_whole_photo_shows_its_box(tmp_path):
     photo, _ = exports.whole_photo("juice")
     model = tmp_path / "juice.keepsight"
     taught = keepsight("teach", save(tmp_path / "IMG_1.JPG", photo), "--label", "Saft 杯", "-o", model)
-    assert "juice-boxes.jpg" in taught.err and read_photo(tmp_path / "juice-boxes.jpg").std() > 20
+    sheet = tmp_path / "juice.keepsight.boxes.jpg"
+    assert sheet.name in taught.err and read_photo(sheet).std() > 20
+    assert material.WholePhotos([tmp_path], "juice", None).labels == ["juice"], "the sheet is no photo to teach from"
+    assert "a sheet to check" in keepsight("teach", sheet, "--label", "juice", "-o", model).complaint
     assert iou(found_in_the_scene(model, tmp_path)["Saft 杯"], TRUE_BOXES["juice"]) > 0.6
 
 
