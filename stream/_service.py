@@ -5,11 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from ._client.control import Control
 from ._client.feed import Feed
 from ._settings import PipelineSettings
 from ._wire.endpoints import PrivateEndpoints
+
+Moment = Literal["start", "stop"]
 
 
 @dataclass(frozen=True)
@@ -65,5 +68,5 @@ class Service:
 
     role: str
     run: Callable[[Context], object]
-    awaited: bool = False
-    """Whether the first frame waits for `Context.ready`."""
+    awaited_at: Moment | None = None
+    """When the pipeline waits for its `Context.ready`: before the first frame, or before it stops."""

@@ -42,6 +42,10 @@ class Child:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
+    @property
+    def is_ready(self) -> bool:
+        return self._process is not None and self._said() == entry.READY
+
     def start(self) -> None:
         with suppress(OSError):
             self._pulse.write_bytes(b"")
@@ -67,7 +71,7 @@ class Child:
                 self.restarts += 1
                 self.start()
             return None
-        self.has_been_ready = self.has_been_ready or self._said() == entry.READY
+        self.has_been_ready = self.has_been_ready or self.is_ready
         if self._is_frozen():
             log.warning("The %s process (%d) is frozen; killing it", self.service.role, self._process.pid)
             self._process.kill()

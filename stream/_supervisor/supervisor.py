@@ -14,7 +14,7 @@ import zmq
 from keepsight.engine._errors import KeepsightError
 
 from .._logs import log
-from .._service import Plan, Service
+from .._service import Moment, Plan, Service
 from .._wire.codec import Record, receive, send, unpack_record
 from .._wire.requests import Supervise
 from .._wire.sockets import connect, open_socket
@@ -22,7 +22,7 @@ from .child import Child
 
 _TICK_SECONDS = 0.05
 _REPORT_SECONDS = 0.25
-_STOPPING_SECONDS = 15.0  # for results to end the tracks
+_STOPPING_SECONDS = 15.0  # for results to end the tracks, and again for a bridge to load
 _SERVICE_GRACE_SECONDS = 5.0
 _FLUSH_SECONDS = 45.0  # capture may have clips to encode
 _SERVICE_NICENESS = 5  # whatever a viewer or a bridge does, detection comes first
@@ -33,9 +33,9 @@ def _run_named(function: str, *arguments: object) -> None:
     pkgutil.resolve_name(function)(*arguments)
 
 
-def named_service(role: str, function: str, *arguments: object, awaited: bool = False) -> Service:
+def named_service(role: str, function: str, *arguments: object, awaited_at: Moment | None = None) -> Service:
     """Return a service that calls "module:function" with these and its context. This process never loads it."""
-    return Service(role, partial(_run_named, function, *arguments), awaited)
+    return Service(role, partial(_run_named, function, *arguments), awaited_at)
 
 
 class Supervisor:
@@ -113,10 +113,13 @@ class Supervisor:
             )
         log.warning("The %s process %s; starting it again", child.service.role, cause)
 
+    def _awaited(self, moment: Moment) -> list[Child]:
+        return [child for child in self._services if child.service.awaited_at == moment]
+
     def _wish(self) -> Literal["wait", "run", "stop"]:
         if self._signals or time.monotonic() >= self._deadline:
             return "stop"
-        return "run" if all(child.has_been_ready for child in self._services if child.service.awaited) else "wait"
+        return "run" if all(child.has_been_ready for child in self._awaited("start")) else "wait"
 
     def _report(self) -> None:
         processes: list[Record] = [
@@ -140,6 +143,7 @@ class Supervisor:
         """Services go first, since they may still want events and pixels."""
         if not self._status:
             return
+        self._await_loading()
         stages = (
             ([*self._services, *self._workers], _SERVICE_GRACE_SECONDS),
             ([self._capture, self._results], _FLUSH_SECONDS),
@@ -153,6 +157,17 @@ class Supervisor:
             deadline = time.monotonic() + seconds
             for child in children:
                 child.bury(deadline)
+
+    def _await_loading(self) -> None:
+        """A bridge that has only just started has events to deliver, and must not spend its grace on loading."""
+        deadline = time.monotonic() + _STOPPING_SECONDS
+        for child in self._awaited("stop"):
+            child.tend()
+            while not child.is_ready and time.monotonic() < deadline:
+                time.sleep(_TICK_SECONDS)
+                child.tend()
+            if not child.is_ready:
+                log.warning("The %s process was not ready in time for the last events", child.service.role)
 
     @contextmanager
     def _counting_signals(self) -> Iterator[None]:

@@ -55,9 +55,10 @@ class _Webhook:
         async with aiohttp.ClientSession(headers=headers, timeout=timeout) as session:
             while True:
                 event = await self._queue.get()
-                if problem := await self._post(session, event):
-                    self._bridge.fail(f"The webhook did not take event {event['seq']}: {problem}")
+                problem = await self._post(session, event)
                 self._bridge.mark_done(event["seq"])
+                if problem:
+                    self._bridge.fail(f"The webhook did not take event {event['seq']}: {problem}")
                 self._queue.task_done()
 
     async def _post(self, session: aiohttp.ClientSession, event: Record) -> str | None:

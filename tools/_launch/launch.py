@@ -67,12 +67,18 @@ def _services(settings: RunSettings) -> list[Service]:
         services.append(named_service("viewer", "keepsight.tools._viewer.server:run_viewer", settings.viewer))
     if settings.mqtt:
         check_mqtt()
-        services.append(named_service("mqtt", "keepsight.tools._bridges.mqtt:run_mqtt", settings.mqtt))
+        services.append(
+            named_service("mqtt", "keepsight.tools._bridges.mqtt:run_mqtt", settings.mqtt, awaited_at="stop")
+        )
     if settings.webhook:
-        services.append(named_service("webhook", "keepsight.tools._bridges.webhook:run_webhook", settings.webhook))
+        services.append(
+            named_service(
+                "webhook", "keepsight.tools._bridges.webhook:run_webhook", settings.webhook, awaited_at="stop"
+            )
+        )
     if settings.identity:
         function = "keepsight.stream._identity.process:run_identity"
-        services.append(named_service("identity", function, settings.identity, awaited=True))
+        services.append(named_service("identity", function, settings.identity, awaited_at="start"))
     return services
 
 

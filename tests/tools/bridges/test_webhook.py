@@ -57,9 +57,11 @@ def test_retries_are_bounded_and_a_restarted_bridge_repeats_nothing(tmp_path, de
         run.wait_for(lambda: run.events("new"))
         run.control.set_identity("desk.mp4", run.events("new")[0]["track"], "Robbie")
         run.wait_for(lambda: run.status()["counters"].get("webhook_errors") == 2)
-        (first,) = run.pids("webhook")
-        os.kill(first, signal.SIGKILL)
-        run.wait_for(lambda: run.pids("webhook") not in ([], [first]))
+        killed = set()
+        for _ in range(4):  # the pause before each restart doubles, so the stop falls into the last one
+            (bridge,) = run.wait_for(lambda: set(run.pids("webhook")) - killed)
+            os.kill(bridge, signal.SIGKILL)
+            killed.add(bridge)
         assert run.stop() == 0
     assert [event["type"] for event, _ in posts] == ["online"] * 3 + ["new"] * 2 + ["update", "end"]
     assert "did not take event 1: it answered 500" in run.log
