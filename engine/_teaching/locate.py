@@ -10,7 +10,7 @@ import numpy as np
 from .._detection import Box
 from .._errors import KeepsightError
 from .._view import View, as_bgr, given_mask
-from .masks import grab_cut, largest_solid
+from .masks import fitted_to, grab_cut, largest_solid
 from .standouts import LEAST_AREA, colours_of, disc, edges_of, standouts
 
 _CHOOSING_SIDE = 160  # pixels along the photo's longer side
@@ -54,18 +54,21 @@ def locate_object(photo: np.ndarray) -> tuple[Box, np.ndarray]:
 
 def _subject(photo: np.ndarray) -> np.ndarray:
     larger = _resized(photo, _CUTTING_SIDE)
-    small = _resized(larger, _CHOOSING_SIDE)
-    colours = colours_of(small)
+    colours = colours_of(_resized(larger, _CHOOSING_SIDE))
+    edges = edges_of(colours)
     bins = np.clip((colours - colours.mean(axis=(0, 1))) / _BIN_WIDTHS + _BINS / 2, 0, _BINS - 1).astype(int)
-    describe = partial(_traits, bins=bins @ [_BINS**2, _BINS, 1], edges=edges_of(colours))
-    chosen = max(standouts(small), key=lambda region: np.dot(_WEIGHTS, describe(region)), default=None)
+    describe = partial(_traits, bins=bins @ [_BINS**2, _BINS, 1], edges=edges, nearby=cv2.dilate(edges, disc(5)))
+    chosen = max(standouts(colours, edges), key=lambda region: np.dot(_WEIGHTS, describe(region)), default=None)
     if chosen is None:
         return np.zeros(photo.shape[:2], np.uint8)
-    return _enlarged(_cut_along(larger, _enlarged(chosen, larger)), photo)
+    return fitted_to(photo, _cut_along(larger, fitted_to(larger, chosen)))
 
 
-def _traits(region: np.ndarray, bins: np.ndarray, edges: np.ndarray) -> Traits:
-    """`bins` is the number of each pixel's colour. The photo's edge counts as an outline with nothing beyond it."""
+def _traits(region: np.ndarray, bins: np.ndarray, edges: np.ndarray, nearby: np.ndarray) -> Traits:
+    """`bins` is the number of each pixel's colour, and `nearby` the strongest of the `edges` around it.
+
+    The photo's edge counts as an outline with nothing beyond it.
+    """
     inside = region > 0
     around = cv2.dilate(region, np.ones((_SURROUNDINGS, _SURROUNDINGS), np.uint8)) > region
     outline = region > cv2.erode(region, disc(3), borderValue=(0,))
@@ -77,7 +80,7 @@ def _traits(region: np.ndarray, bins: np.ndarray, edges: np.ndarray) -> Traits:
         cut_off=max(1 - min(left, top, 1 - left - width, 1 - top - height) / _ROOM, 0),
         fill=inside.mean() / (width * height),
         distinctness=1 - np.sqrt(own * other).sum() if around.any() else 0,
-        outline=math.log1p(np.quantile(cv2.dilate(edges, disc(5))[outline], 0.2)),
+        outline=math.log1p(np.quantile(nearby[outline], 0.2)),
         unrest=math.log1p(edges[around if around.any() else outline].mean()),
     )
 
@@ -95,8 +98,3 @@ def _cut_along(picture: np.ndarray, rough: np.ndarray) -> np.ndarray:
 def _resized(picture: np.ndarray, longer: int) -> np.ndarray:
     size = [max(round(side * longer / max(picture.shape[:2])), 8) for side in picture.shape[1::-1]]
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-
-
-def _enlarged(mask: np.ndarray, picture: np.ndarray) -> np.ndarray:
-    """Return 255 and 0, in the picture's size."""
-    return cv2.threshold(cv2.resize((mask > 0) * np.uint8(255), picture.shape[1::-1]), 127, 255, cv2.THRESH_BINARY)[1]

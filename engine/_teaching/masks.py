@@ -25,8 +25,13 @@ def estimate_mask(picture: np.ndarray, box: Box) -> np.ndarray:
     rows, columns = mask.any(axis=1).sum() / (y <= 1).sum(), mask.any(axis=0).sum() / (x <= 1).sum()
     if min(rows, columns) < _LEAST_SPAN or mask.sum() < _LEAST_FILL * inside.sum():
         mask |= x**3 + y**3 <= 1
-    smooth = cv2.resize(mask.astype(np.uint8) * 255, picture.shape[1::-1], interpolation=cv2.INTER_LINEAR)
-    return (smooth >= 128).astype(np.uint8) * 255
+    return fitted_to(picture, mask)
+
+
+def fitted_to(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Return a mask in the picture's size, as 255 and 0."""
+    smooth = cv2.resize((mask > 0) * np.uint8(255), picture.shape[1::-1], interpolation=cv2.INTER_LINEAR)
+    return (smooth >= 128) * np.uint8(255)
 
 
 def _cut(picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -31,15 +31,14 @@ def disc(width: int) -> np.ndarray:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
 
 
-def standouts(picture: np.ndarray) -> Iterator[np.ndarray]:
+def standouts(colours: np.ndarray, edges: np.ndarray) -> Iterator[np.ndarray]:
     """Yield masks of 0 and 1, many of them alike. A blank photo has none."""
-    colours = colours_of(picture)
     smooth = cv2.blur(colours, (3, 3))
     if np.ptp(smooth, axis=(0, 1)).max() < _LEAST_CONTRAST:
         return
     strangeness = cv2.blur(_strangeness(smooth), (3, 3))
     islands = np.linalg.norm([_enclosure(plane, _COLOUR_STEP) for plane in cv2.split(smooth)], axis=0)
-    cues = strangeness, cv2.blur(islands, (3, 3)), _enclosure(cv2.blur(edges_of(colours), (5, 5)), _EDGE_STEP)
+    cues = strangeness, cv2.blur(islands, (3, 3)), _enclosure(cv2.blur(edges, (5, 5)), _EDGE_STEP)
     scaled = [cue / (np.quantile(cue, 0.995) + 1e-3) for cue in cues]
     for cue in *scaled, np.mean(scaled, axis=0):
         for level in _LEVELS:
