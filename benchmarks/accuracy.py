@@ -16,9 +16,9 @@ import cv2
 import numpy as np
 
 from keepsight.engine import Detector, Model, teach
-from keepsight.tools._datasets.truth import read_truth
-from keepsight.tools._evaluation.scoring import score_frames
-from keepsight.tools._teaching.material import LabelledMaterial
+from keepsight.tools.datasets.truth import read_truth
+from keepsight.tools.evaluation.scoring import score_frames
+from keepsight.tools.teaching.material import LabelledMaterial
 
 ROTATIONS = {"clips": 0, "desk": 0, "fridge": 180, "boards": 180, "pantry": 180, "drinks": 0, "night": 0}
 EVERY = 5  # of a video's frames

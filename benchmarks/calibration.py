@@ -16,9 +16,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from keepsight.engine import Detector, Model
-from keepsight.engine._detection import iou
-from keepsight.engine._search.evidence import WEIGHTS, Weights
-from keepsight.tools._datasets.truth import read_truth
+from keepsight.engine.boxes import iou
+from keepsight.engine.search.evidence import WEIGHTS, Weights
+from keepsight.tools.datasets.truth import read_truth
 
 EVERY = 15  # of a video's frames
 ON, OFF, IGNORED = 0.55, 0.4, 0.3  # IoU with an object, with any, and with an ignored region

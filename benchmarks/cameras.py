@@ -23,8 +23,8 @@ from pathlib import Path
 import cv2
 from processes import megabytes, processor_seconds
 
-from keepsight.stream._media.video import VideoFile
-from keepsight.tools._demo import scene
+from keepsight.stream.media.video import VideoFile
+from keepsight.tools.demo import scene
 from support.pipeline import Run, free_port
 from support.rtsp import RtspCamera, Stage
 

@@ -17,9 +17,9 @@ import cv2
 import numpy as np
 
 from keepsight.engine import Detector, Model, View, teach
-from keepsight.engine._detection import iou
-from keepsight.tools._datasets.truth import read_truth
-from keepsight.tools._teaching.material import LabelledMaterial
+from keepsight.engine.boxes import iou
+from keepsight.tools.datasets.truth import read_truth
+from keepsight.tools.teaching.material import LabelledMaterial
 
 ROUNDS = 5
 EVERY = 50  # of a video's frames, on which scores are compared

@@ -1,6 +1,6 @@
 """Trains the general identifier, which the package holds, on look-alikes that are drawn at random.
 
-python benchmarks/general_identifier.py engine/_identify/pairwise/general.identifier
+python benchmarks/general_identifier.py engine/identify/pairwise/general.identifier
 """
 
 import argparse
@@ -10,9 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from keepsight.engine._identify.maps import SIDE
-from keepsight.engine._identify.pairwise.training import train_identifier
-from keepsight.engine._teaching.imagery.clutter import synthesise
+from keepsight.engine.identify.maps import SIDE
+from keepsight.engine.identify.pairwise.training import train_identifier
+from keepsight.engine.teaching.imagery.clutter import synthesise
 
 OBJECTS = 1500
 SCENES = 60  # from which objects, marks and backgrounds are cut

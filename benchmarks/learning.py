@@ -15,9 +15,9 @@ import time
 from pathlib import Path
 
 from keepsight.engine import Model
-from keepsight.tools._datasets.truth import read_truth
-from keepsight.tools._evaluation.scoring import score_frames
-from keepsight.tools._searching import SearchSettings, tutor_of
+from keepsight.tools.datasets.truth import read_truth
+from keepsight.tools.evaluation.scoring import score_frames
+from keepsight.tools.searching import SearchSettings, tutor_of
 
 ANY_ANGLE = "boards", "fridge", "pantry"
 ELSEWHERE = {"clips": "desk", "drinks": "boards", "boards": "drinks", "desk": "clips"}

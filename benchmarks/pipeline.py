@@ -19,9 +19,9 @@ import numpy as np
 from processes import megabytes, processor_seconds
 
 from keepsight.engine import Detector
-from keepsight.stream._client.feed import Feed
-from keepsight.stream._media.video import VideoFile
-from keepsight.stream._media.writer import VideoWriter
+from keepsight.stream.client.feed import Feed
+from keepsight.stream.media.video import VideoFile
+from keepsight.stream.media.writer import VideoWriter
 from support.fake_worker import FakeWorker
 from support.pipeline import Run, free_port
 

@@ -17,9 +17,9 @@ from pathlib import Path
 import cv2
 
 from keepsight.engine import Detector
-from keepsight.engine._detection import iou
+from keepsight.engine.boxes import iou
 from keepsight.stream import Tracker
-from keepsight.stream._media.video import VideoFile
+from keepsight.stream.media.video import VideoFile
 from support.pipeline import Run
 
 HIT_IOU = 0.5

@@ -15,8 +15,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from keepsight.tools._datasets.labelled import LabelledObject
-from keepsight.tools._datasets.truth import LabelledFrame, LabelledSource, read_truth
+from keepsight.tools.datasets.labelled import LabelledObject
+from keepsight.tools.datasets.truth import LabelledFrame, LabelledSource, read_truth
 
 VIEWS = 8  # from each video
 TAUGHT_FROM = 0.7  # share of a video before its first view

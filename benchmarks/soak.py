@@ -20,7 +20,7 @@ from pathlib import Path
 
 from processes import megabytes, open_files
 
-from keepsight.tools._table import table
+from keepsight.tools.table import table
 from support import footage
 from support.pipeline import Program, Run, free_port
 from support.rtsp import RtspCamera

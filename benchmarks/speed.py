@@ -18,10 +18,10 @@ from accuracy import taught
 from threadpoolctl import threadpool_limits
 
 from keepsight.engine import Detector, Model, View, teach
-from keepsight.engine._model import _as_view
-from keepsight.engine._teaching.material import crop_of
-from keepsight.stream._media.video import VideoFile
-from keepsight.tools._teaching.material import LabelledMaterial
+from keepsight.engine.model import _as_view
+from keepsight.engine.teaching.material import crop_of
+from keepsight.stream.media.video import VideoFile
+from keepsight.tools.teaching.material import LabelledMaterial
 
 EVERY = 10
 TURN = 10  # frames that each contender gets at a time, so that its caches are as warm as in real use

@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 
 from keepsight.engine import Detection, Detector, Model, teach
-from keepsight.engine._search.hypotheses import warps_of
-from keepsight.engine._search.layout import BINS
-from keepsight.engine._search.places import best_places
-from keepsight.engine._search.scoring import boxes_of
+from keepsight.engine.search.hypotheses import warps_of
+from keepsight.engine.search.layout import BINS
+from keepsight.engine.search.places import best_places
+from keepsight.engine.search.scoring import boxes_of
 from keepsight.stream import draw
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 
 MOMENT = 4.0  # seconds into the scene
 PANEL = 480  # pixels across

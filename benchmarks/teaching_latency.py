@@ -23,7 +23,7 @@ import cv2
 import numpy as np
 
 from keepsight.engine import teach
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 from support.viewer import ViewedRun
 
 ROUNDS = 5

@@ -18,9 +18,9 @@ import cv2
 import numpy as np
 
 from keepsight.engine import Detector, KeepsightError, View, teach
-from keepsight.engine._detection import Box, iou, shared_area
-from keepsight.engine._teaching.locate import locate_object
-from keepsight.tools._datasets.truth import LabelledFrame, read_truth
+from keepsight.engine.boxes import Box, iou, shared_area
+from keepsight.engine.teaching.locate import locate_object
+from keepsight.tools.datasets.truth import LabelledFrame, read_truth
 
 SUITES = ("boards", "drinks", "pantry", "fridge", "desk", "clips")
 AS_THEY_ARE = ("boards",)

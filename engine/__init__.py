@@ -6,25 +6,25 @@ Names are imported on first use, so that a process that only passes detections a
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._detection import Detection
-from ._errors import KeepsightError
+from .detection import Detection
+from .errors import KeepsightError
 
 if TYPE_CHECKING:
-    from ._conversion import to_arrays
-    from ._detector import Detector
-    from ._model import Model, teach
-    from ._updating import update_model
-    from ._view import View
+    from .conversion import to_arrays
+    from .detector import Detector
+    from .model import Model, teach
+    from .pictures.view import View
+    from .updating import update_model
 
 __all__ = ["Detection", "Detector", "KeepsightError", "Model", "View", "teach", "to_arrays", "update_model"]
 
 _HOMES = {
-    "Detector": "._detector",
-    "Model": "._model",
-    "View": "._view",
-    "teach": "._model",
-    "to_arrays": "._conversion",
-    "update_model": "._updating",
+    "Detector": ".detector",
+    "Model": ".model",
+    "View": ".pictures.view",
+    "teach": ".model",
+    "to_arrays": ".conversion",
+    "update_model": ".updating",
 }
 
 

@@ -4,20 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._client.subscription import Event, Subscription, subscribe
-    from ._media.overlay import draw
-    from ._tracker import Step, TrackedObject, Tracker
+    from .client.subscription import Event, Subscription, subscribe
+    from .media.overlay import draw
+    from .tracker import Step, TrackedObject, Tracker
 
 __all__ = ["Event", "Step", "Subscription", "TrackedObject", "Tracker", "draw", "subscribe"]
 
 _HOMES = {
-    "Event": "._client.subscription",
-    "Step": "._tracker",
-    "Subscription": "._client.subscription",
-    "TrackedObject": "._tracker",
-    "Tracker": "._tracker",
-    "draw": "._media.overlay",
-    "subscribe": "._client.subscription",
+    "Event": ".client.subscription",
+    "Step": ".tracker",
+    "Subscription": ".client.subscription",
+    "TrackedObject": ".tracker",
+    "Tracker": ".tracker",
+    "draw": ".media.overlay",
+    "subscribe": ".client.subscription",
 }
 
 

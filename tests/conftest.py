@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from keepsight.engine import teach
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 
 
 def pytest_collection_modifyitems(items):

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from keepsight.engine import KeepsightError, Model, update_model
-from keepsight.engine._identify.gallery.gallery import Gallery
-from keepsight.engine._locking import locked
-from keepsight.stream._settings import Areas
-from keepsight.stream._store.drawn import read_drawn, update_drawn
+from keepsight.engine.files.locking import locked
+from keepsight.engine.identify.gallery.gallery import Gallery
+from keepsight.stream.settings import Areas
+from keepsight.stream.store.drawn import read_drawn, update_drawn
 from support import exports
 from support.pipeline import Program
 

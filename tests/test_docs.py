@@ -22,7 +22,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 from support import exports
 from support.commands import command_lines, parse
 
@@ -100,19 +100,19 @@ def test_a_wrong_example_would_be_noticed():
 @pytest.mark.parametrize(
     ("row", "constant"),
     [
-        ("Pixels in a photo", "engine._limits.MOST_PIXELS"),
-        ("Views in a model", "engine._limits.MOST_VIEWS"),
-        ("Objects in a model", "engine._limits.MOST_OBJECTS"),
-        ("Characters in a label", "engine._limits.LONGEST_LABEL"),
-        ("unpacked", "engine._limits.MOST_MODEL_BYTES"),
-        ("A label or pairs file", "tools._datasets.documents.MOST_LABEL_FILE_BYTES"),
-        ("Rows in a pairs file", "tools._identification.pairs.MOST_ROWS"),
-        ("Photos in a gallery", "engine._identify.gallery.gallery.MOST_PHOTOS"),
-        ("A settings file", "tools._launch.settings._LARGEST_FILE"),
-        ("uploaded", "tools._viewer.teaching.picture_routes.LARGEST_UPLOAD"),
-        ("an HTTP camera", "stream._capture.web_camera.LARGEST_PICTURE"),
-        ("without pixels", "stream._wire.sockets.LARGEST_MESSAGE"),
-        ("with them", "stream._wire.sockets.LARGEST_PAYLOAD"),
+        ("Pixels in a photo", "engine.limits.MOST_PIXELS"),
+        ("Views in a model", "engine.limits.MOST_VIEWS"),
+        ("Objects in a model", "engine.limits.MOST_OBJECTS"),
+        ("Characters in a label", "engine.limits.LONGEST_LABEL"),
+        ("unpacked", "engine.limits.MOST_MODEL_BYTES"),
+        ("A label or pairs file", "tools.datasets.documents.MOST_LABEL_FILE_BYTES"),
+        ("Rows in a pairs file", "tools.identification.pairs.MOST_ROWS"),
+        ("Photos in a gallery", "engine.identify.gallery.gallery.MOST_PHOTOS"),
+        ("A settings file", "tools.launch.settings._LARGEST_FILE"),
+        ("uploaded", "tools.viewer.teaching.picture_routes.LARGEST_UPLOAD"),
+        ("an HTTP camera", "stream.capture.web_camera.LARGEST_PICTURE"),
+        ("without pixels", "stream.wire.sockets.LARGEST_MESSAGE"),
+        ("with them", "stream.wire.sockets.LARGEST_PAYLOAD"),
     ],
 )
 def test_the_stated_limits_are_those_enforced(row, constant):

@@ -29,7 +29,7 @@ def imports(source, package):
 
 def test_every_way_of_importing_is_seen():
     source = "import zmq.asyncio\ndef later():\n from keepsight import tools\n from ...stream import subscribe"
-    found = set(imports(source, "keepsight.engine._search"))
+    found = set(imports(source, "keepsight.engine.search"))
     assert found == {"zmq.asyncio", "keepsight.tools", "keepsight.stream.subscribe"}
 
 
@@ -45,20 +45,14 @@ def test_imports_point_one_way(folder):
     assert files and not wrong
 
 
-@pytest.mark.parametrize("folder", FORBIDDEN)
-def test_only_the_package_itself_is_public(folder):
-    modules = [path for path in (ROOT / folder).iterdir() if path.suffix == ".py" or (path / "__init__.py").exists()]
-    assert modules and [path.name for path in modules if not path.name.startswith(("_", "internal"))] == []
-
-
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ("stream.internal.client stream.internal.logs stream.internal.store", "numpy cv2 av numba"),
-        ("tools._launch.launch tools._bridges.mqtt", "cv2 av numba"),
-        ("stream._results.process", "av numba"),
-        ("stream._capture.process", "numba scipy"),
-        ("stream._worker.worker engine.internal.pairwise", "sklearn av"),
+        ("stream.client.feed stream.logs stream.store.reports", "numpy cv2 av numba"),
+        ("tools.launch.launch tools.bridges.mqtt", "cv2 av numba"),
+        ("stream.results.process", "av numba"),
+        ("stream.capture.process", "numba scipy"),
+        ("stream.worker.worker engine.identify.pairwise.named_examples", "sklearn av"),
     ],
 )
 def test_what_is_light_loads_nothing_heavy(modules, unwanted):

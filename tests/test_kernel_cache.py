@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from keepsight.engine import _kernel
+from keepsight.engine.kernels import kernel as compiling
 
 
 def doubled(number):
@@ -13,13 +13,13 @@ def doubled(number):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(_kernel, "_cache_folder", lambda: str(tmp_path))
+    monkeypatch.setattr(compiling, "_cache_folder", lambda: str(tmp_path))
     return tmp_path
 
 
 def came_from_cache(number=21):
     """Call the kernel as a new process would."""
-    kernel = _kernel.kernel(doubled)
+    kernel = compiling.kernel(doubled)
     assert kernel(number) == 2 * number
     return bool(kernel.stats.cache_hits)
 
@@ -46,7 +46,7 @@ def test_code_for_other_types_is_not_taken(cache):
 
 
 def test_a_kernel_runs_though_it_cannot_be_saved(cache):
-    kernel = _kernel.kernel(doubled)
+    kernel = compiling.kernel(doubled)
     (folder,) = cache.iterdir()
     folder.rmdir()
     folder.touch()

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 
 from keepsight.engine import Detection, Detector, KeepsightError, View, to_arrays
 from keepsight.stream import Event, draw
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 
 IMAGE, TRUTHS = scene.frame_at(0)
 FOUND = [Detection("mug", 0.87654, (10.04, 30, 40, 20)), Detection("cap", 0.5, (1, 2, 3, 4))]

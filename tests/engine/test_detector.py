@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from keepsight.engine import Detector, KeepsightError
-from keepsight.engine._detection import iou, shared_area
-from keepsight.tools._demo import scene
-from keepsight.tools._demo.scene import Pose
+from keepsight.engine.boxes import iou, shared_area
+from keepsight.tools.demo import scene
+from keepsight.tools.demo.scene import Pose
 
 
 def assert_finds(detections, truths, zoom=1):

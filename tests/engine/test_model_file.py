@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keepsight.engine import Detector, KeepsightError, Model
-from keepsight.engine._archive import pack, read_archive
-from keepsight.tools._demo import scene
+from keepsight.engine.files.archive import pack, read_archive
+from keepsight.tools.demo import scene
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SAMPLE = SAMPLES / "robot-v2.keepsight"

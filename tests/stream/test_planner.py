@@ -3,17 +3,17 @@ import numpy as np
 import pytest
 
 from keepsight.engine import Detector
-from keepsight.engine._detection import iou, shared_area
-from keepsight.engine._search import layout, pyramid
-from keepsight.engine._sizes import SMALLEST_FOUND
+from keepsight.engine.boxes import iou, shared_area
+from keepsight.engine.search import layout, pyramid
+from keepsight.engine.sizes import SMALLEST_FOUND
 from keepsight.stream import Tracker
-from keepsight.stream._planning.cache import HypothesisCache
-from keepsight.stream._planning.changes import Glance
-from keepsight.stream._planning.planner import Planner
-from keepsight.stream._planning.searching import carry_out, pieces_of
-from keepsight.stream._wire.jobs import Hypothesis, Search, SearchPlan, Tile
-from keepsight.stream._wire.link import Target
-from keepsight.tools._demo import scene
+from keepsight.stream.monitoring.planning.cache import HypothesisCache
+from keepsight.stream.monitoring.planning.changes import Glance
+from keepsight.stream.monitoring.planning.planner import Planner
+from keepsight.stream.monitoring.planning.searching import carry_out, pieces_of
+from keepsight.stream.wire.jobs import Hypothesis, Search, SearchPlan, Tile
+from keepsight.stream.wire.link import Target
+from keepsight.tools.demo import scene
 
 EMPTY = scene.compose([])[0]
 UHD = (3840, 2160)

@@ -7,8 +7,8 @@ import time
 from contextlib import ExitStack
 
 from keepsight.engine import Model
-from keepsight.stream._media.photos import encode_jpeg
-from keepsight.tools._demo import scene
+from keepsight.stream.media.photos import encode_jpeg
+from keepsight.tools.demo import scene
 from support.viewer import ViewedRun
 from support.web_camera import web_camera
 

@@ -6,7 +6,7 @@ import logging
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 
-from keepsight.tools._cli import run
+from keepsight.tools.cli import run
 
 
 class Outcome(NamedTuple):

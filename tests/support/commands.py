@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import typer
 
-from keepsight.tools._cli import build_app
+from keepsight.tools.cli import build_app
 
 
 def program():

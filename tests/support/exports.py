@@ -10,8 +10,8 @@ from xml.sax.saxutils import escape
 import cv2
 import numpy as np
 
-from keepsight.stream._media.photos import write_photo
-from keepsight.tools._demo import artwork, scene
+from keepsight.stream.media.photos import write_photo
+from keepsight.tools.demo import artwork, scene
 
 
 def save(path, content):

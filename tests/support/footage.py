@@ -2,7 +2,7 @@
 
 import cv2
 
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 
 SIZE = (320, 240)
 

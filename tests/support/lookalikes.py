@@ -6,8 +6,8 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from keepsight.stream._media.photos import write_photo
-from keepsight.tools._demo import scene
+from keepsight.stream.media.photos import write_photo
+from keepsight.tools.demo import scene
 
 SIZE = (320, 240)
 
@@ -67,7 +67,7 @@ def paired_crops(robots, shots=3):
 
 @cache
 def trained_identifier():
-    from keepsight.engine._identify.pairwise.training import train_identifier
+    from keepsight.engine.identify.pairwise.training import train_identifier
 
     return train_identifier(*paired_crops(range(100, 120)))
 

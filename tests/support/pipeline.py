@@ -16,9 +16,9 @@ import msgpack
 import zmq
 
 from keepsight.stream import subscribe
-from keepsight.stream._client.control import Control
+from keepsight.stream.client.control import Control
 
-PROGRAM = [sys.executable, "-P", "-c", "from keepsight.tools._cli import main; main()"]
+PROGRAM = [sys.executable, "-P", "-c", "from keepsight.tools.cli import main; main()"]
 PATIENCE = 120  # seconds; the first worker of a fresh install compiles its kernels
 
 # Each test process has ports of its own, below those that the system hands to whoever asks next.

@@ -3,9 +3,9 @@
 import threading
 from pathlib import Path
 
-from keepsight.stream._capture.inbox import Inbox
-from keepsight.stream._settings import PipelineSettings
-from keepsight.stream._wire.link import Bookmark
+from keepsight.stream.capture.inbox import Inbox
+from keepsight.stream.settings import PipelineSettings
+from keepsight.stream.wire.link import Bookmark
 from support.pipeline import wait_until
 
 

@@ -3,13 +3,13 @@
 import itertools
 from pathlib import Path
 
-from keepsight.stream._planning.changes import Glance
-from keepsight.stream._results.source import TrackedSource
-from keepsight.stream._rules.rule_set import RuleSet
-from keepsight.stream._settings import PipelineSettings
-from keepsight.stream._store.drawn import Drawn
-from keepsight.stream._wire.jobs import SearchPlan
-from keepsight.stream._wire.link import Searched
+from keepsight.stream.monitoring.planning.changes import Glance
+from keepsight.stream.monitoring.rules.rule_set import RuleSet
+from keepsight.stream.results.source import TrackedSource
+from keepsight.stream.settings import PipelineSettings
+from keepsight.stream.store.drawn import Drawn
+from keepsight.stream.wire.jobs import SearchPlan
+from keepsight.stream.wire.link import Searched
 
 LABELS = ["mug", "van"]
 

@@ -7,14 +7,14 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from keepsight.engine import KeepsightError
-from keepsight.engine._archive import read_archive, write_archive
-from keepsight.engine._identify.gallery import enrolment
-from keepsight.engine._identify.gallery.discriminants import candidate_normals
-from keepsight.engine._identify.gallery.enrolment import add_names, enroll
-from keepsight.engine._identify.gallery.gallery import Gallery
-from keepsight.engine._identify.gallery.normalising import MARGIN, align, fit_template
-from keepsight.engine._identify.gallery.search import ABSENT, DIRECTIONS, Index, Tree
-from keepsight.engine._identify.maps import standard_crop
+from keepsight.engine.files.archive import read_archive, write_archive
+from keepsight.engine.identify.gallery import enrolment
+from keepsight.engine.identify.gallery.discriminants import candidate_normals
+from keepsight.engine.identify.gallery.enrolment import add_names, enroll
+from keepsight.engine.identify.gallery.gallery import Gallery
+from keepsight.engine.identify.gallery.normalising import MARGIN, align, fit_template
+from keepsight.engine.identify.gallery.search import ABSENT, DIRECTIONS, Index, Tree
+from keepsight.engine.identify.maps import standard_crop
 from support.lookalikes import DAMAGE, crop, named_crops
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "robots-v1.gallery"

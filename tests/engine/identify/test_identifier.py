@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.engine._archive import read_archive, write_archive
-from keepsight.engine._identify.pairwise.identifier import UNTRAINED, Identifier
-from keepsight.engine._identify.pairwise.training import train_identifier
+from keepsight.engine.files.archive import read_archive, write_archive
+from keepsight.engine.identify.pairwise.identifier import UNTRAINED, Identifier
+from keepsight.engine.identify.pairwise.training import train_identifier
 from support.lookalikes import DAMAGE, crop, paired_crops, trained_identifier
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "robots-v1.identifier"

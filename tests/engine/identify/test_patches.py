@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 from keepsight.engine import KeepsightError
-from keepsight.engine._identify.maps import CELLS, SIDE, Maps, map_crop, mirror_edges, standard_crop
-from keepsight.engine._identify.pairwise.evidence import Gammas, fit_gammas, fit_logistic, predictors
-from keepsight.engine._identify.pairwise.hyper_features import BASE_FEATURES, CHOSEN, choose_hyper_features
-from keepsight.engine._identify.pairwise.patches import PATCHES, Search, patch_distances, rank_patches
-from keepsight.engine._identify.pairwise.whitening import fit_whitening
+from keepsight.engine.identify.maps import CELLS, SIDE, Maps, map_crop, mirror_edges, standard_crop
+from keepsight.engine.identify.pairwise.evidence import Gammas, fit_gammas, fit_logistic, predictors
+from keepsight.engine.identify.pairwise.hyper_features import BASE_FEATURES, CHOSEN, choose_hyper_features
+from keepsight.engine.identify.pairwise.patches import PATCHES, Search, patch_distances, rank_patches
+from keepsight.engine.identify.pairwise.whitening import fit_whitening
 from support.lookalikes import crop
 
 FLOOR = 0.01  # added to every distance

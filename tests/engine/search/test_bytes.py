@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from keepsight.engine._simd import load, store
-from keepsight.engine._simd_bytes import differences, products
+from keepsight.engine.kernels.simd import load, store
+from keepsight.engine.kernels.simd_bytes import differences, products
 
 
 @numba.njit

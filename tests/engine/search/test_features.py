@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keepsight.engine._search.classification import classify, whitened
-from keepsight.engine._search.colours import Colours, compare_colours
-from keepsight.engine._search.histograms import cell_histograms
-from keepsight.engine._search.patches import describe_warp, describe_warps, patch_space
-from keepsight.engine._search.pyramid import Pyramid
-from keepsight.engine._search.scoring import warps_around
-from keepsight.tools._demo import scene
+from keepsight.engine.search.classification import classify, whitened
+from keepsight.engine.search.colours import Colours, compare_colours
+from keepsight.engine.search.histograms import cell_histograms
+from keepsight.engine.search.patches import describe_warp, describe_warps, patch_space
+from keepsight.engine.search.pyramid import Pyramid
+from keepsight.engine.search.scoring import warps_around
+from keepsight.tools.demo import scene
 from support import reference
 
 ROUNDING = 1.1  # bytes are rounded down, from single precision

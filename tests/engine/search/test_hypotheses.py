@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from keepsight.engine._detection import iou
-from keepsight.engine._search import alignment, hypotheses, scoring
-from keepsight.engine._search.layout import Effort
-from keepsight.engine._search.patches import describe_warps
-from keepsight.engine._search.places import best_places, best_poses, distinct_places
-from keepsight.engine._search.pyramid import Pyramid
-from keepsight.tools._demo import scene
+from keepsight.engine.boxes import iou
+from keepsight.engine.search import alignment, hypotheses, scoring
+from keepsight.engine.search.layout import Effort
+from keepsight.engine.search.patches import describe_warps
+from keepsight.engine.search.places import best_places, best_poses, distinct_places
+from keepsight.engine.search.pyramid import Pyramid
+from keepsight.tools.demo import scene
 from support import reference
 
 

@@ -11,17 +11,17 @@ import keepsight.engine
 DETECT = """
 import sys
 from keepsight.engine import Detector
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 print(Detector.load(sys.argv[1], min_score=0).detect(scene.image_at(3)))
 """
 WIDTH = """
 from numba.core.registry import cpu_target
-from keepsight.engine._simd_bytes import _widest
+from keepsight.engine.kernels.simd_bytes import _widest
 print(_widest(cpu_target.target_context)[0])
 """
 CACHED = """
 import numpy as np
-from engine._search.alignment import crowding, diverse
+from engine.search.alignment import crowding, diverse
 print(diverse(np.float32([1, 2]), np.ones((2, 2, 3), np.float32), np.zeros(2)), len(crowding.stats.cache_hits))
 """
 
@@ -42,7 +42,7 @@ def test_kernels_are_cached_until_one_of_them_changes_and_need_no_cache(tmp_path
     shutil.copytree(Path(keepsight.engine.__file__).parent, tmp_path / "engine")
     cache = str(tmp_path / "cache")
     assert [python(CACHED, cwd=tmp_path, NUMBA_CACHE_DIR=cache) for _ in range(2)] == ["[1 0] 0", "[1 0] 1"]
-    with open(tmp_path / "engine" / "_search" / "blocks.py", "a") as file:
+    with open(tmp_path / "engine" / "search" / "blocks.py", "a") as file:
         file.write("# edited\n")
     assert python(CACHED, cwd=tmp_path, NUMBA_CACHE_DIR=cache) == "[1 0] 0"
     (tmp_path / "file").touch()

@@ -5,8 +5,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from keepsight.engine import Detector, Model, View, teach
-from keepsight.tools._demo import scene
-from keepsight.tools._demo.scene import Pose
+from keepsight.tools.demo import scene
+from keepsight.tools.demo.scene import Pose
 
 
 def view_of(label, desk):

@@ -5,18 +5,18 @@ import itertools
 import numpy as np
 import pytest
 
-from keepsight.engine._learning.distance import fit_distance
-from keepsight.engine._linking import fill_tree
-from keepsight.engine._teaching.classifying.mining import best_in_tiles
-from keepsight.engine._teaching.discriminant import filtered, precision, spectrum
-from keepsight.engine._teaching.imagery.sprites import sprite_of
-from keepsight.engine._teaching.imagery.variants import Lighting, Painter
-from keepsight.engine._teaching.material import crop_of
-from keepsight.engine._teaching.proposing import index
-from keepsight.engine._teaching.proposing.parts import all_distances
-from keepsight.engine._teaching.scenes import pyramid_of
-from keepsight.engine._teaching.settings import TeachingSettings
-from keepsight.tools._demo import scene
+from keepsight.engine.linking import fill_tree
+from keepsight.engine.teaching.classifying.mining import best_in_tiles
+from keepsight.engine.teaching.discriminant import filtered, precision, spectrum
+from keepsight.engine.teaching.fitting.distance import fit_distance
+from keepsight.engine.teaching.imagery.sprites import sprite_of
+from keepsight.engine.teaching.imagery.variants import Lighting, Painter
+from keepsight.engine.teaching.material import crop_of
+from keepsight.engine.teaching.proposing import index
+from keepsight.engine.teaching.proposing.parts import all_distances
+from keepsight.engine.teaching.scenes import pyramid_of
+from keepsight.engine.teaching.settings import TeachingSettings
+from keepsight.tools.demo import scene
 from support import reference
 
 PARTS, EACH = 60, 30

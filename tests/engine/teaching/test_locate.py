@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.engine._detection import iou
-from keepsight.engine._teaching.imagery.clutter import synthesise
-from keepsight.engine._teaching.locate import locate_object
-from keepsight.tools._demo import artwork
+from keepsight.engine.boxes import iou
+from keepsight.engine.teaching.imagery.clutter import synthesise
+from keepsight.engine.teaching.locate import locate_object
+from keepsight.tools.demo import artwork
 
 DARK = (35, 30, 30)
 SMALL, LARGE = (290, 200, 70, 60), (30, 25, 580, 430)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from keepsight.engine import Detector, KeepsightError, Model, View, teach
-from keepsight.engine._detection import iou
-from keepsight.tools._demo import scene
-from keepsight.tools._demo.scene import Pose
+from keepsight.engine.boxes import iou
+from keepsight.tools.demo import scene
+from keepsight.tools.demo.scene import Pose
 
 
 def labels_in(model, image):

@@ -9,10 +9,10 @@ import time
 import pytest
 from PIL import ExifTags, Image
 
-from keepsight.stream._capture.camera import Camera
-from keepsight.stream._capture.login import FFMPEG_KNOWS_SHA
-from keepsight.stream._capture.web_camera import split_jpegs
-from keepsight.stream._wire.link import Notice
+from keepsight.stream.capture.camera import Camera
+from keepsight.stream.capture.login import FFMPEG_KNOWS_SHA
+from keepsight.stream.capture.web_camera import split_jpegs
+from keepsight.stream.wire.link import Notice
 from support import rtsp
 from support.pipeline import wait_until
 from support.reading import Reading, settings_for
@@ -56,7 +56,7 @@ def still(count):
     ids=["plain", "no headers", "wrong type", "png", "a stream of one", "busy at times", "damaged at times"],
 )
 def test_a_still_picture_is_polled_and_stays_online(answer, monkeypatch):
-    monkeypatch.setattr("keepsight.stream._capture.web_camera._POLLS_PER_SECOND", 100)
+    monkeypatch.setattr("keepsight.stream.capture.web_camera._POLLS_PER_SECOND", 100)
     with web_camera(answer) as url:
         assert take(url, 4) == ["online", 0, 1, 2]
 

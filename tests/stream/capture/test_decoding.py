@@ -4,12 +4,12 @@ import av
 import numpy as np
 import pytest
 
-from keepsight.stream._capture.decoding import Arrival, StreamDecoder
-from keepsight.stream._capture.inbox import CapturedFrame, Inbox
-from keepsight.stream._capture.recorder import ClipBuffer
-from keepsight.stream._media.upright import Upright
-from keepsight.stream._settings import StorageSettings
-from keepsight.stream._wire.link import Clip
+from keepsight.stream.capture.decoding import Arrival, StreamDecoder
+from keepsight.stream.capture.inbox import CapturedFrame, Inbox
+from keepsight.stream.capture.recorder import ClipBuffer
+from keepsight.stream.media.upright import Upright
+from keepsight.stream.settings import StorageSettings
+from keepsight.stream.wire.link import Clip
 from support.recordings import RATE, record
 
 GROUP = 25

@@ -3,8 +3,8 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keepsight.stream._capture.dispatch import Dispatcher, Task
-from keepsight.stream._wire.jobs import Answer, Hello
+from keepsight.stream.capture.dispatch import Dispatcher, Task
+from keepsight.stream.wire.jobs import Answer, Hello
 
 
 def dispatcher_with(*names, depth=2):

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.stream._capture.camera import Camera, address_of
-from keepsight.stream._capture.inbox import CapturedFrame, Inbox, RateCap
-from keepsight.stream._capture.pixels import History
-from keepsight.stream._capture.player import Player
-from keepsight.stream._settings import Painter, SourceSettings
-from keepsight.stream._wire.link import Bookmark, FrameCounts, Notice
+from keepsight.stream.capture.camera import Camera, address_of
+from keepsight.stream.capture.inbox import CapturedFrame, Inbox, RateCap
+from keepsight.stream.capture.pixels import History
+from keepsight.stream.capture.player import Player
+from keepsight.stream.settings import Painter, SourceSettings
+from keepsight.stream.wire.link import Bookmark, FrameCounts, Notice
 from support import recordings
 from support.pipeline import wait_until
 from support.reading import Reading, settings_for

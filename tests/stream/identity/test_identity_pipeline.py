@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from keepsight.engine import View, teach
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 from support.cli import keepsight
 from support.lookalikes import SIZE, picture, write_names
 from support.pipeline import Run

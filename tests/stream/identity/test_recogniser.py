@@ -4,10 +4,10 @@ from itertools import count
 
 import pytest
 
-from keepsight.engine._identify.pairwise.named_examples import NamedExamples
-from keepsight.stream._identity import recogniser as recogniser_module
-from keepsight.stream._identity.recogniser import Recogniser
-from keepsight.stream._identity.settings import IdentitySettings
+from keepsight.engine.identify.pairwise.named_examples import NamedExamples
+from keepsight.stream.identity import recogniser as recogniser_module
+from keepsight.stream.identity.recogniser import Recogniser
+from keepsight.stream.identity.settings import IdentitySettings
 from support.lookalikes import crop, trained_identifier
 
 INSIDE, AT_THE_EDGE = [50, 50, 60, 80], [0, 50, 60, 80]

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.stream._media import video as video_module
-from keepsight.stream._media.timeline import Timeline
-from keepsight.stream._media.video import VideoFile
+from keepsight.stream.media import video as video_module
+from keepsight.stream.media.timeline import Timeline
+from keepsight.stream.media.video import VideoFile
 from support.recordings import RATE, number_of, numbered, record
 
 COUNT = 40

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.stream._media.lettering import lettering
-from keepsight.stream._media.overlay import draw, draw_zones, label_colour
-from keepsight.stream._media.video import VideoFile
-from keepsight.stream._media.writer import VideoWriter
+from keepsight.stream.media.lettering import lettering
+from keepsight.stream.media.overlay import draw, draw_zones, label_colour
+from keepsight.stream.media.video import VideoFile
+from keepsight.stream.media.writer import VideoWriter
 from support.recordings import number_of, numbered
 
 

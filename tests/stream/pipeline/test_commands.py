@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from keepsight.engine import KeepsightError, Model
-from keepsight.stream._client.feed import Feed
+from keepsight.stream.client.feed import Feed
 from support.fake_worker import FakeWorker
 from support.pipeline import Run, free_port
 

@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 from keepsight.stream import subscribe
-from keepsight.stream._client.feed import Feed
-from keepsight.tools._demo import scene
+from keepsight.stream.client.feed import Feed
+from keepsight.tools.demo import scene
 from support import footage, rtsp
 from support.cli import keepsight
 from support.fake_worker import FakeWorker

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from keepsight.stream._worker import cluster
+from keepsight.stream.worker import cluster
 from support.cli import keepsight
 from support.hosts import Host, can_make_hosts
 from support.pipeline import Program, Run, free_port, wait_until
@@ -85,7 +85,5 @@ def test_a_cluster_that_cannot_be_had_is_refused(demo_model, still, monkeypatch,
 
 
 def test_ray_is_loaded_only_when_it_is_used():
-    check = (
-        "import sys, keepsight.tools._launch.launch, keepsight.stream._worker.worker; assert 'ray' not in sys.modules"
-    )
+    check = "import sys, keepsight.tools.launch.launch, keepsight.stream.worker.worker; assert 'ray' not in sys.modules"
     assert subprocess.run([sys.executable, "-P", "-c", check]).returncode == 0

@@ -12,9 +12,9 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from keepsight.engine import KeepsightError
-from keepsight.stream._wire.keys import Key, KeyFolder
-from keepsight.stream._wire.sockets import LARGEST_MESSAGE
-from keepsight.stream._worker import worker as worker_module
+from keepsight.stream.wire.keys import Key, KeyFolder
+from keepsight.stream.wire.sockets import LARGEST_MESSAGE
+from keepsight.stream.worker import worker as worker_module
 from support.cli import keepsight
 from support.fake_worker import FakeWorker
 from support.hosts import Host, can_make_hosts

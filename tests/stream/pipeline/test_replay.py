@@ -9,8 +9,8 @@ import pytest
 import zmq
 
 from keepsight.stream import subscribe
-from keepsight.stream._media.video import VideoFile
-from keepsight.tools._demo import scene
+from keepsight.stream.media.video import VideoFile
+from keepsight.tools.demo import scene
 from support import footage
 from support.cli import keepsight
 from support.fake_worker import FakeWorker

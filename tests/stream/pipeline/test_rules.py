@@ -7,8 +7,8 @@ import time
 import pytest
 
 from keepsight.engine import KeepsightError, Model
-from keepsight.stream._store.database import is_held
-from keepsight.tools._demo import scene
+from keepsight.stream.store.database import is_held
+from keepsight.tools.demo import scene
 from support.cli import keepsight
 from support.pipeline import Run, wait_until
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from keepsight.stream import subscribe
-from keepsight.stream._store.journal import Journal
+from keepsight.stream.store.journal import Journal
 from support.hosts import can_make_hosts
 from support.pipeline import Program, Run, free_port, read_lines
 

@@ -8,8 +8,8 @@ import pytest
 
 from keepsight.engine import Detector, KeepsightError, View, teach, to_arrays
 from keepsight.stream import Tracker, draw
-from keepsight.stream._media.video import VideoFile
-from keepsight.tools._demo import scene
+from keepsight.stream.media.video import VideoFile
+from keepsight.tools.demo import scene
 from support import footage
 from support.pipeline import Run
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from keepsight.stream._wire.link import Notice
-from keepsight.tools._demo import scene
+from keepsight.stream.wire.link import Notice
+from keepsight.tools.demo import scene
 from support.tracking import Scenario, mug
 
 THERE, (TRUTH,) = scene.compose([scene.Pose("robot", 300, 240)])

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keepsight.stream._results.ordering import Reorder
-from keepsight.stream._wire.link import Lost
+from keepsight.stream.results.ordering import Reorder
+from keepsight.stream.wire.link import Lost
 
 
 @settings(derandomize=True, max_examples=50)

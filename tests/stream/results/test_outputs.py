@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from keepsight.stream._media.video import VideoFile
-from keepsight.stream._results import outputs
-from keepsight.stream._settings import Areas, PipelineSettings
-from keepsight.stream._write_faults import WriteFaults
+from keepsight.stream.media.video import VideoFile
+from keepsight.stream.results import outputs
+from keepsight.stream.settings import Areas, PipelineSettings
+from keepsight.stream.write_faults import WriteFaults
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from keepsight.engine._detection import iou
-from keepsight.stream._wire.link import Notice, Searched
+from keepsight.engine.boxes import iou
+from keepsight.stream.wire.link import Notice, Searched
 from support.tracking import Scenario, changed, mug
 
 RIGHT_HALF = ((0.5, 0), (1, 0), (1, 1), (0.5, 1))

@@ -7,11 +7,11 @@ import pytest
 from pydantic import ValidationError
 
 from keepsight.engine import KeepsightError
-from keepsight.stream._results.lines import Crossing, LineMap
-from keepsight.stream._rules.monitor import RuleMonitor, Sighting
-from keepsight.stream._rules.scope import Scope, place_rule
-from keepsight.stream._rules.wording import duration
-from keepsight.stream._settings import Rule
+from keepsight.stream.monitoring.lines import Crossing, LineMap
+from keepsight.stream.monitoring.rules.monitor import RuleMonitor, Sighting
+from keepsight.stream.monitoring.rules.scope import Scope, place_rule
+from keepsight.stream.monitoring.rules.wording import duration
+from keepsight.stream.settings import Rule
 
 UPRIGHT = ((0.5, 0.2), (0.5, 0.8))
 

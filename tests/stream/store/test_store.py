@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.stream._logs import Trouble
-from keepsight.stream._store.database import hold_folder, open_for_reading
-from keepsight.stream._store.drawn import read_drawn
-from keepsight.stream._store.journal import Journal
-from keepsight.stream._store.layout import file_name, read_media
-from keepsight.stream._store.reading import read_events, select_events
-from keepsight.stream._store.retention import RetentionLimits, keep_within, prune
-from keepsight.stream._store.uptime import Uptime
-from keepsight.stream._wire.requests import EventFilter
+from keepsight.stream.logs import Trouble
+from keepsight.stream.store.database import hold_folder, open_for_reading
+from keepsight.stream.store.drawn import read_drawn
+from keepsight.stream.store.journal import Journal
+from keepsight.stream.store.layout import file_name, read_media
+from keepsight.stream.store.reading import read_events, select_events
+from keepsight.stream.store.retention import RetentionLimits, keep_within, prune
+from keepsight.stream.store.uptime import Uptime
+from keepsight.stream.wire.requests import EventFilter
 from support.cli import keepsight
 
 SAMPLES = Path(__file__).parents[2] / "samples"

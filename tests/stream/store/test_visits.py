@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.stream._store.database import hold_folder
-from keepsight.stream._store.drawn import read_drawn
-from keepsight.stream._store.journal import Journal
-from keepsight.stream._store.reading import read_events
-from keepsight.stream._store.reports import report
-from keepsight.stream._store.visits import read_history
-from keepsight.stream._wire.requests import EventFilter, GetReport, VisitFilter
+from keepsight.stream.store.database import hold_folder
+from keepsight.stream.store.drawn import read_drawn
+from keepsight.stream.store.journal import Journal
+from keepsight.stream.store.reading import read_events
+from keepsight.stream.store.reports import report
+from keepsight.stream.store.visits import read_history
+from keepsight.stream.wire.requests import EventFilter, GetReport, VisitFilter
 from support.cli import keepsight
 
 SAMPLES = Path(__file__).parents[2] / "samples"

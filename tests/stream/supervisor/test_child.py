@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from keepsight.stream._service import Plan, Service
-from keepsight.stream._settings import PipelineSettings
-from keepsight.stream._supervisor.child import Child
-from keepsight.stream._wire.endpoints import PrivateEndpoints
+from keepsight.stream.service import Plan, Service
+from keepsight.stream.settings import PipelineSettings
+from keepsight.stream.supervisor.child import Child
+from keepsight.stream.wire.endpoints import PrivateEndpoints
 from support.pipeline import PATIENCE
 from support.services import leave_a_note_when_stopped
 

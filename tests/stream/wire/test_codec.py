@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keepsight.stream._secrets import mask
-from keepsight.stream._wire import endpoints, jobs, requests
-from keepsight.stream._wire.codec import Malformed, pack, topic, unpack
+from keepsight.stream.secrets import mask
+from keepsight.stream.wire import endpoints, jobs, requests
+from keepsight.stream.wire.codec import Malformed, pack, topic, unpack
 
 KINDS = jobs.FromWorker | jobs.ToWorker | requests.Question | requests.Command
 MESSAGES = [

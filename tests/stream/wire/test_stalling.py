@@ -6,8 +6,8 @@ import time
 
 import zmq
 
-from keepsight.stream._wire.codec import pack, topic
-from keepsight.stream._wire.sockets import bind, notice_dead_peers, open_socket
+from keepsight.stream.wire.codec import pack, topic
+from keepsight.stream.wire.sockets import bind, notice_dead_peers, open_socket
 from support.pipeline import PATIENCE, PROGRAM
 
 STALL_SECONDS = 14  # a peer that has vanished is given up after ten

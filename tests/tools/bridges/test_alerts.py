@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from keepsight.engine import Model
-from keepsight.stream._media.writer import VideoWriter
-from keepsight.tools._demo import scene
+from keepsight.stream.media.writer import VideoWriter
+from keepsight.tools.demo import scene
 from support.cli import keepsight
 from support.pipeline import Run, wait_until
 from support.receivers import Broker, web_server

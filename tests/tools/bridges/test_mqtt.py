@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from keepsight.engine import Model
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 from support.pipeline import Run, wait_until
 from support.receivers import Broker
 

@@ -4,8 +4,8 @@ import re
 import pytest
 from pydantic import ValidationError
 
-from keepsight.tools._bridges.presence import SETTLE_SECONDS, Presence
-from keepsight.tools._bridges.settings import MqttSettings, WebhookSettings
+from keepsight.tools.bridges.presence import SETTLE_SECONDS, Presence
+from keepsight.tools.bridges.settings import MqttSettings, WebhookSettings
 
 VAN = "keepsight/sources/drive/objects/van"
 VAN_AT_GATE = "keepsight/sources/drive/zones/gate/van"

@@ -4,7 +4,7 @@ import os
 import signal
 from contextlib import contextmanager
 
-from keepsight.tools._demo import scene
+from keepsight.tools.demo import scene
 from support.pipeline import Run
 from support.receivers import web_server
 

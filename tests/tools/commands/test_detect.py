@@ -3,9 +3,9 @@ import json
 import cv2
 import pytest
 
-from keepsight.engine._detection import iou
-from keepsight.stream._media.photos import read_photo
-from keepsight.tools._demo import scene
+from keepsight.engine.boxes import iou
+from keepsight.stream.media.photos import read_photo
+from keepsight.tools.demo import scene
 from support import exports
 from support.cli import keepsight
 from support.exports import save

@@ -5,10 +5,10 @@ import pytest
 from PIL import ExifTags, Image
 
 from keepsight.stream import draw
-from keepsight.stream._media.photos import read_photo
-from keepsight.tools._datasets.export import CocoExport, YoloExport
-from keepsight.tools._datasets.formats import read_labelled
-from keepsight.tools._demo import scene
+from keepsight.stream.media.photos import read_photo
+from keepsight.tools.datasets.export import CocoExport, YoloExport
+from keepsight.tools.datasets.formats import read_labelled
+from keepsight.tools.demo import scene
 from support.cli import keepsight
 from support.exports import save
 

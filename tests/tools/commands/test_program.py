@@ -37,7 +37,7 @@ def test_help_gives_an_example_that_parses(words):
 
 
 def test_help_loads_nothing_heavy():
-    loaded = python("import sys; from keepsight.tools._cli import run; run(['--help']); print(*sys.modules)").stdout
+    loaded = python("import sys; from keepsight.tools.cli import run; run(['--help']); print(*sys.modules)").stdout
     heavy = {"numpy", "cv2", "av", "numba", "zmq", "pydantic", "aiohttp", "scipy", "sklearn", "matplotlib", "PIL"}
     assert "typer" in loaded.split() and heavy.isdisjoint(loaded.split())
 
@@ -45,7 +45,7 @@ def test_help_loads_nothing_heavy():
 def test_a_missing_system_library_is_one_line_that_names_its_package(tmp_path):
     (tmp_path / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object file')")
     done = python(
-        f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from keepsight.tools._cli import main; "
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from keepsight.tools.cli import main; "
         "sys.argv = ['keepsight', 'detect', 'model', 'video.mp4']; main()"
     )
     assert done.returncode == 1

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from keepsight.engine import Model
-from keepsight.engine._detection import iou
-from keepsight.stream._media.photos import read_photo
-from keepsight.tools._demo import scene
-from keepsight.tools._inputs import picture_at
-from keepsight.tools._teaching import description, material
+from keepsight.engine.boxes import iou
+from keepsight.stream.media.photos import read_photo
+from keepsight.tools.demo import scene
+from keepsight.tools.inputs import picture_at
+from keepsight.tools.teaching import description, material
 from support import exports
 from support.cli import keepsight
 from support.exports import save

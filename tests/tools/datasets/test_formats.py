@@ -7,8 +7,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from keepsight.engine import KeepsightError
-from keepsight.tools._datasets import documents
-from keepsight.tools._datasets.formats import read_labelled
+from keepsight.tools.datasets import documents
+from keepsight.tools.datasets.formats import read_labelled
 from support import exports
 from support.exports import coco, coco_document, labelme, labelme_xml, save, voc, yolo
 from support.recordings import numbered

@@ -6,7 +6,7 @@ import math
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.tools._datasets.formats import read_labelled
+from keepsight.tools.datasets.formats import read_labelled
 from support.exports import save, yolo
 from support.recordings import numbered
 

@@ -1,5 +1,5 @@
-from keepsight.engine._detection import iou
-from keepsight.tools._demo import scene
+from keepsight.engine.boxes import iou
+from keepsight.tools.demo import scene
 from support.pipeline import Run
 
 

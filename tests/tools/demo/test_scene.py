@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from keepsight.stream._media.video import VideoFile
-from keepsight.tools._demo import scene
+from keepsight.stream.media.video import VideoFile
+from keepsight.tools.demo import scene
 
 
 def visibility(label, seconds):

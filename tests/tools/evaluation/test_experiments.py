@@ -1,8 +1,8 @@
 import json
 
-from keepsight.tools._commands.experiments import Group
-from keepsight.tools._demo import scene
-from keepsight.tools._evaluation.experiments import results_text, trials
+from keepsight.tools.commands.experiments import Group
+from keepsight.tools.demo import scene
+from keepsight.tools.evaluation.experiments import results_text, trials
 from support import exports
 from support.cli import keepsight
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from keepsight.engine import Detection
-from keepsight.tools._datasets.labelled import LabelledObject
-from keepsight.tools._evaluation.mistakes import worst_errors
-from keepsight.tools._evaluation.recommending import recommended_thresholds
-from keepsight.tools._evaluation.report import figures_of, summary_text
-from keepsight.tools._evaluation.scoring import Scores
-from keepsight.tools._thresholds import Thresholds
+from keepsight.tools.datasets.labelled import LabelledObject
+from keepsight.tools.evaluation.mistakes import worst_errors
+from keepsight.tools.evaluation.recommending import recommended_thresholds
+from keepsight.tools.evaluation.report import figures_of, summary_text
+from keepsight.tools.evaluation.scoring import Scores
+from keepsight.tools.thresholds import Thresholds
 
 SCORER = Path(__file__).parents[4] / "shared" / "bench" / "score.py"
 HERE, THERE = (0, 0, 10, 10), (50, 50, 10, 10)

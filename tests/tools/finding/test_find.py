@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from keepsight.engine import Detector
-from keepsight.stream._media.photos import decode_photo, read_photo
-from keepsight.tools._demo import scene
-from keepsight.tools._finding import archive, pieces
-from keepsight.tools._finding.appearances import Findings
-from keepsight.tools._finding.journal import Journal
+from keepsight.stream.media.photos import decode_photo, read_photo
+from keepsight.tools.demo import scene
+from keepsight.tools.finding import archive, pieces
+from keepsight.tools.finding.appearances import Findings
+from keepsight.tools.finding.journal import Journal
 from support.cli import keepsight
 from support.recordings import RATE, record
 

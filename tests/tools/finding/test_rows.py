@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from keepsight.tools._finding.pieces import Piece, Recording
-from keepsight.tools._finding.rows import Rows
-from keepsight.tools._table import csv_line
+from keepsight.tools.finding.pieces import Piece, Recording
+from keepsight.tools.finding.rows import Rows
+from keepsight.tools.table import csv_line
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", "\r=1", " =1", "\uff1d1+1"])

@@ -4,10 +4,10 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from keepsight.stream._media import video as video_module
-from keepsight.stream._media.video import VideoFile
-from keepsight.tools._finding import pieces
-from keepsight.tools._finding.sampling import samples
+from keepsight.stream.media import video as video_module
+from keepsight.stream.media.video import VideoFile
+from keepsight.tools.finding import pieces
+from keepsight.tools.finding.sampling import samples
 from support.recordings import RATE, number_of, numbered, record
 
 EVENING = datetime(2026, 3, 14, 19, 53, 47)

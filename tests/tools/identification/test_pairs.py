@@ -3,8 +3,8 @@
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.tools._identification import pairs as pairs_module
-from keepsight.tools._identification.pairs import read_pairs
+from keepsight.tools.identification import pairs as pairs_module
+from keepsight.tools.identification.pairs import read_pairs
 
 CLEAN = "left,right,same\nin/a.png,in/é b.png,1\nin/a.png,in/c.png,0\n"
 

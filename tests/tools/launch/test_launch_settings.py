@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.tools._launch.settings import read_settings
-from keepsight.tools._launch.sources import name_sources
+from keepsight.tools.launch.settings import read_settings
+from keepsight.tools.launch.sources import name_sources
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "settings-v1.toml"
 

@@ -2,9 +2,8 @@ import shutil
 
 import pytest
 
-from keepsight.engine import View, teach
-from keepsight.tools import _tutor
-from keepsight.tools._demo import scene
+from keepsight.engine import View, teach, tutor
+from keepsight.tools.demo import scene
 from support import turning
 
 
@@ -31,8 +30,8 @@ def folder(originals, tmp_path):
 @pytest.fixture(scope="session")
 def network():
     """The real network, whose weights are downloaded on first use."""
-    if not _tutor.is_installed():
+    if not tutor.is_installed():
         pytest.skip("needs the tutor extra")
-    from keepsight.tools._tutor.network import Network
+    from keepsight.engine.tutor.network import Network
 
     return Network()

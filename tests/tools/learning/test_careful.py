@@ -2,8 +2,8 @@ import json
 
 import cv2
 
-from keepsight.engine._detection import iou
-from keepsight.tools._demo import scene
+from keepsight.engine.boxes import iou
+from keepsight.tools.demo import scene
 from support import turning
 from support.cli import keepsight
 

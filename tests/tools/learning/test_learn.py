@@ -3,10 +3,9 @@
 import cv2
 import pytest
 
-from keepsight.engine import Detector, Model
-from keepsight.engine._detection import iou
-from keepsight.tools import _tutor
-from keepsight.tools._demo import scene
+from keepsight.engine import Detector, Model, tutor
+from keepsight.engine.boxes import iou
+from keepsight.tools.demo import scene
 from support import turning
 from support.cli import keepsight
 
@@ -65,7 +64,7 @@ def test_footage_without_the_object_adds_no_view(folder, network):
 
 
 def test_without_the_extra_it_says_how_to_get_it(folder, monkeypatch):
-    monkeypatch.setattr(_tutor, "is_installed", lambda: False)
+    monkeypatch.setattr(tutor, "is_installed", lambda: False)
     model, footage = folder / "can.keepsight", photos(folder / "photos", [turning.can(40)])
     before = model.read_bytes()
     done = keepsight("learn", model, footage)

@@ -4,7 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from keepsight.engine import Model
-from keepsight.tools._learning.live import _Learner
+from keepsight.tools.learning.live import _Learner
 from support.cli import keepsight
 from support.pipeline import Run
 

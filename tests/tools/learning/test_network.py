@@ -7,7 +7,7 @@ from scipy.special import erf, softmax
 from keepsight.engine import KeepsightError
 from support import turning
 
-weights = pytest.importorskip("keepsight.tools._tutor.weights", exc_type=ModuleNotFoundError)
+weights = pytest.importorskip("keepsight.engine.tutor.weights", exc_type=ModuleNotFoundError)
 
 
 def reference(tokens, stored):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from keepsight.engine import KeepsightError, Model, update_model
-from keepsight.tools._viewer.teaching.editor import Change, ModelEditor
+from keepsight.tools.viewer.teaching.editor import Change, ModelEditor
 from support.pipeline import wait_until
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 
-from keepsight.engine._detection import iou
-from keepsight.tools._demo.scene import Pose, compose
-from keepsight.tools._viewer.teaching.following import MOST_VIEWS, Follower, Sighting
+from keepsight.engine.boxes import iou
+from keepsight.tools.demo.scene import Pose, compose
+from keepsight.tools.viewer.teaching.following import MOST_VIEWS, Follower, Sighting
 from support import turning
 
 

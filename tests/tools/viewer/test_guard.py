@@ -6,8 +6,8 @@ import pytest
 from aiohttp import WSServerHandshakeError, web
 from aiohttp.test_utils import TestClient, TestServer
 
-from keepsight.tools._viewer.access import Access
-from keepsight.tools._viewer.guard import Guard
+from keepsight.tools.viewer.access import Access
+from keepsight.tools.viewer.guard import Guard
 
 
 def visit(token, conversation):

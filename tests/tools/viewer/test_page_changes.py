@@ -1,7 +1,7 @@
 """A change reaches what the user pointed at, whatever has happened meanwhile, or else it is refused."""
 
 from keepsight.engine import Model
-from keepsight.engine.internal.files import locked
+from keepsight.engine.files.locking import locked
 from support.browser import button, drag, error, expect, held_back, notice, press, wait_for_picture
 
 SQUARE = [[0.1, 0.1], [0.4, 0.1], [0.4, 0.4], [0.1, 0.4]]

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import pytest
 
-from keepsight.stream._store.journal import Journal
-from keepsight.tools._demo import scene
+from keepsight.stream.store.journal import Journal
+from keepsight.tools.demo import scene
 from support.browser import choose, expect, go_to, notice, press
 from support.camera_run import CLOCK, ROBOT, CameraRun, picture_of
 from support.cli import keepsight

@@ -5,7 +5,7 @@ import signal
 from contextlib import contextmanager, suppress
 
 from keepsight.engine import Model
-from keepsight.tools._viewer.pipeline import Arrivals
+from keepsight.tools.viewer.pipeline import Arrivals
 from support.browser import button, drag, error, expect, go_to, held_back, notice, press, wait_for_picture
 from support.pipeline import is_alive
 

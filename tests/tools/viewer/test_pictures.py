@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.tools._viewer.teaching.pictures import HeldPictures, fit, to_pixels
+from keepsight.tools.viewer.teaching.pictures import HeldPictures, fit, to_pixels
 
 IMAGE = np.zeros((100, 200, 3), np.uint8)
 

@@ -14,10 +14,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from keepsight.engine import Model
-from keepsight.engine._detection import iou
-from keepsight.stream._media.photos import encode_jpeg
-from keepsight.tools._demo import scene
-from keepsight.tools._viewer.teaching.picture_routes import LARGEST_UPLOAD
+from keepsight.engine.boxes import iou
+from keepsight.stream.media.photos import encode_jpeg
+from keepsight.tools.demo import scene
+from keepsight.tools.viewer.teaching.picture_routes import LARGEST_UPLOAD
 from support.pipeline import Program, free_port
 from support.viewer import ViewedRun, ask
 

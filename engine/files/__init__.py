@@ -1,0 +1,1 @@
+"""Storing files safely: the archive format, atomic writes and locks."""

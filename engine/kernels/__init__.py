@@ -1,0 +1,1 @@
+"""What the inner loops are written with: compiling, caching and vectors."""

@@ -1,0 +1,108 @@
+"""How kernels are compiled and cached.
+
+numba judges a cached kernel by its own file alone, so it would miss an edit to a function that the kernel calls in
+another file. The cache folder is therefore named after the contents of every file that holds a kernel.
+
+numba also trusts what it finds there, though a loss of power can leave a file empty or partly zeroed. So each entry
+carries a checksum, and one that fails it is compiled and written again.
+"""
+
+import functools
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_MARKS = (b"@kernel", b"@inlined", b"@intrinsic")
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, release the GIL, and keep the machine code between runs where a folder is writable."""
+    return _compile(function)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so is spared the counting of references to its arrays."""
+    return _compile(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A step of a kernel, with no cost for the call."""
+    return numba.njit(function, forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", **options)
+    if folder := _cache_folder():
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+        try:
+            dispatcher._cache = _CheckedCache(function)  # what `cache=True` does, with numba's own class
+        finally:
+            numba.config.CACHE_DIR = usual
+    return dispatcher
+
+
+class _CheckedCache(FunctionCache):
+    """A cache whose faults cost a compilation, and never a command."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CheckedFiles(
+            self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp()
+        )
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError):  # a full disk
+            super().save_overload(signature, compiled)
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """Each entry is stored with its key, since two processes that compile at once may choose one file name."""
+
+    def save(self, key: object, entry: object) -> None:
+        super().save(key, (key, entry))
+
+    def load(self, key: object) -> object:
+        stored_key, entry = super().load(key) or (None, None)
+        return entry if stored_key == key else None
+
+    def _dump(self, contents: object) -> bytes:
+        dumped = super()._dump(contents)
+        return dumped + hashlib.sha256(dumped).digest()  # numba's reader stops before this
+
+    def _load_data(self, name: str) -> object:
+        stored = Path(self._data_path(name)).read_bytes()
+        is_whole = hashlib.sha256(stored[:-_CHECKSUM_BYTES]).digest() == stored[-_CHECKSUM_BYTES:]
+        return super()._load_data(name) if is_whole else None
+
+    def _load_index(self) -> dict[object, str]:
+        with suppress(Exception):  # damaged bytes can raise anything
+            return dict(super()._load_index())
+        return {}
+
+
+@functools.cache
+def _cache_folder() -> str | None:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        if path.name == "layout.py" or b"@bare_kernel" in source or any(mark in source for mark in _MARKS):
+            digest.update(source)
+    base = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("keepsight")
+    folder = Path(base, f"kernels-{digest.hexdigest()[:16]}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)

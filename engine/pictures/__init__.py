@@ -1,0 +1,1 @@
+"""Pictures as users give them: photos, arrays and views."""

@@ -1,0 +1,23 @@
+"""The tutor of one model."""
+
+from .. import KeepsightError  # X, Model
+from ..teaching.material import Progress
+from .classifier import Classifier
+from .examples import study
+from .locator import Locator
+from .network import Network
+
+MOST_OBJECTS = 100
+
+
+class Tutor:
+    """Knows a model's objects from what the user taught. It never changes, so threads may share it."""
+
+    def __init__(self, network: Network, model: Model, report: Progress = lambda stage, share: None) -> None:
+        if len(model.labels) > MOST_OBJECTS:
+            raise KeepsightError(f"the tutor takes at most {MOST_OBJECTS} objects; split them over several models")
+        self.network = network
+        self.labels = model.labels
+        self.taught = study(network, model, report)
+        self.locator = Locator(len(self.labels), self.taught.outlines, self.taught.clutter)
+        self.classifier = Classifier(self.taught.examples)

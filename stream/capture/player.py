@@ -1,0 +1,113 @@
+"""Reading a recording in its own thread: once or in a loop, at full speed or in real time."""
+
+import time
+from dataclasses import replace
+
+from keepsight.engine import KeepsightError
+
+from ..settings import PipelineSettings
+from ..wire.codec import Record
+from ..wire.link import Bookmark, Notice
+from .inbox import CapturedFrame, Inbox, RateCap
+from .playback import PlaybackClock
+from .recordings import LazyFrame, open_recording
+
+_LOOKS_AGAIN = 4  # enough for the tracker to confirm or drop an object on a paused frame
+_SEEK_MARGIN = 2  # frames before the end, so that a seek to the very end still shows a picture
+_TIME_DIGITS = 6
+
+
+class Player:
+    """Opens its recording at once, so that a bad file is refused before anything starts."""
+
+    def __init__(self, name: str, settings: PipelineSettings, inbox: Inbox) -> None:
+        self.playback_clock = PlaybackClock(speed=1.0 if settings.realtime else 0.0)
+        self._name = name
+        self._settings = settings
+        self._inbox = inbox
+        self._recording = open_recording(settings.sources[name])
+        self._cap = RateCap(settings.sources[name].max_fps or settings.max_fps)
+        self._shown: CapturedFrame | None = None
+        self._position = settings.start
+        self._next_frame, self._next_clock = 0, 0.0
+        self._frame_offset, self._time_offset, self._clock_offset = 0, 0.0, 0.0
+        if self._recording.duration is not None and settings.start >= self._recording.duration > 0:
+            raise KeepsightError(f"{name} is only {self._recording.duration:.1f} s long; give an earlier --start")
+
+    def describe(self) -> Record:
+        playback = {
+            "paused": self.playback_clock.paused,
+            "speed": self.playback_clock.speed,
+            "position": self._position,
+        }
+        return {"playback": playback | {"duration": self._recording.duration}}
+
+    def stop(self) -> None:
+        self.playback_clock.stop()
+
+    def read(self, bookmark: Bookmark) -> None:
+        failure = None
+        if not bookmark.finished:
+            self._inbox.announce(Notice(source=self._name, type="online"))
+            try:
+                if not self._play(bookmark):
+                    return
+            except KeepsightError as error:
+                failure = str(error)
+        self._inbox.announce(Notice(source=self._name, type="finished", reason=failure))
+
+    def _play(self, bookmark: Bookmark) -> bool:
+        """Return False if stopped before the end."""
+        resumed = bookmark.position is not None
+        start = self._settings.start if bookmark.position is None else bookmark.position + 1 / self._recording.rate / 2
+        self._next_frame, self._next_clock = bookmark.frame, bookmark.clock + resumed / self._recording.rate
+        outcome = self._pass(start, go_on=resumed)
+        if outcome == "empty" and not resumed:
+            raise KeepsightError(f"{self._name} has no frame to search; check the file, --start and --stop")
+        while outcome != "stop":
+            if (seek := self.playback_clock.take_seek()) is not None:
+                self._inbox.announce(Notice(source=self._name, type="cut"))
+                last = (self._recording.duration or seek) - _SEEK_MARGIN / self._recording.rate
+                outcome = self._pass(max(min(seek, last), 0.0), sought=True)
+            elif self._settings.loop:
+                if (outcome := self._pass(self._settings.start, go_on=True)) == "empty":
+                    return True
+            elif (outcome := self._wait(self._next_clock)) == "play":
+                return True
+        return False
+
+    def _pass(self, start: float, go_on: bool = False, sought: bool = False) -> str:
+        """Play from `start` to the end or an interruption. With `go_on`, numbers and times follow those before."""
+        outcome = "empty"
+        for lazy in self._recording.frames(start, self._settings.stop):
+            if outcome == "empty":
+                self._clock_offset = self._next_clock - lazy.time
+                if go_on:
+                    self._frame_offset = self._next_frame - lazy.number
+                    self._time_offset = self._clock_offset + self._settings.start
+            clock = lazy.time + self._clock_offset
+            self._next_frame = lazy.number + self._frame_offset + 1
+            self._next_clock = clock + 1 / self._recording.rate
+            if self._cap.admits(clock) or sought:
+                if (action := self._wait(clock)) != "play":
+                    return action
+                self._show(lazy, clock)
+                if sought:
+                    self.playback_clock.look_again()
+                    sought = False
+            outcome = "end"
+        return outcome
+
+    def _wait(self, clock: float) -> str:
+        while (action := self.playback_clock.wait_for(clock)) == "again":
+            if self._shown:
+                for _ in range(_LOOKS_AGAIN):
+                    self._inbox.put(replace(self._shown, again=True))
+        return action
+
+    def _show(self, lazy: LazyFrame, clock: float) -> None:
+        if (image := lazy.to_pixels()) is not None:
+            moment = time.time() if self._inbox.live else round(lazy.time + self._time_offset, _TIME_DIGITS)
+            self._position = lazy.time
+            self._shown = CapturedFrame(lazy.number + self._frame_offset, moment, clock, image, lazy.time)
+            self._inbox.put(self._shown)

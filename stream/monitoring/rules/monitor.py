@@ -1,0 +1,210 @@
+"""One source's rules: from its tracks and its time to `alert` and `clear` events. No I/O and no clock of its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from ...settings import Rule, minutes_in
+from ...wire.codec import Record, is_unix_time
+from ..lines import Crossing
+from .wording import alert_message, clear_message
+
+_ROUNDING = 1e-6  # seconds lost in adding up the times of frames
+_TIME_DIGITS = 3
+
+
+class Sighting(NamedTuple):
+    """An open track, as rules see it."""
+
+    fields: Record
+    """What its events say: `track`, `label`, `box`, `zones` and so on."""
+    last_seen: float
+    missing: bool = False
+    """It is neither seen nor covered, so it may be about to end."""
+    crossings: Sequence[Crossing] = ()
+    """In this frame."""
+    conjectured: bool = False
+    """It has been hidden for longer than it was seen. That is enough to hold an alert back, but not to raise one."""
+
+
+@dataclass
+class _State:
+    """What a rule remembers, through a restart too."""
+
+    active: bool = False
+    held: float = 0.0
+    """Seconds for which it has been true."""
+    alerted: float | None = None
+    """The source's time at its last alert."""
+    last: Record = field(default_factory=dict)
+    """The object, when it was last there."""
+
+
+class RuleMonitor:
+    """`settle_seconds` is how long tracking needs to find what is there. No absence is believed before that."""
+
+    def __init__(self, source: str, settle_seconds: float) -> None:
+        self.rules: dict[str, Rule] = {}
+        self._source = source
+        self._settle_seconds = settle_seconds
+        self._watched = 0.0
+        self._states: dict[str, _State] = {}
+        self._stays: dict[str, dict[int, float]] = {}  # of a `present` rule: the seconds of each track
+
+    def set_rules(self, rules: Mapping[str, Rule]) -> list[Record]:
+        """A rule that is new or changed starts afresh. Return the `clear` events of those that end while true."""
+        events = []
+        for name, rule in self.rules.items():
+            if rules.get(name) != rule:
+                self._stays.pop(name, None)
+                if self._states.pop(name).active:
+                    events.append(self._clear(name, {"reason": "removed"}))
+        self.rules = dict(rules)
+        self._states = {name: self._states.get(name, _State()) for name in rules}
+        return events
+
+    def rename(self, renamed: Mapping[str, str]) -> None:
+        """Follow objects to their new labels, and forget nothing."""
+        for name, rule in self.rules.items():
+            self.rules[name] = rule.with_labels(renamed)
+
+    def save(self) -> dict[str, Record]:
+        """Return each rule's state, as JSON, for `restore`."""
+        return {name: asdict(self._states[name]) | {"rule": rule.model_dump()} for name, rule in self.rules.items()}
+
+    def restore(self, saved: Mapping[str, Record]) -> None:
+        """Go on from an earlier process. Follow this with `set_rules`, which clears what has changed since."""
+        for name, state in saved.items():
+            self.rules[name] = Rule.model_validate(state["rule"])
+            self._states[name] = _State(**{key: value for key, value in state.items() if key != "rule"})
+
+    def restart(self) -> None:
+        """Forget the times, as after a jump within a file."""
+        self._watched = 0.0
+        self._stays.clear()
+        for state in self._states.values():
+            state.held, state.alerted = 0.0, None
+
+    def describe(self) -> dict[str, Record]:
+        """Return each rule's entry in the status."""
+        return {
+            name: {"when": rule.when, "object": rule.object, "active": self._states[name].active}
+            for name, rule in self.rules.items()
+        }
+
+    def subjects(self, name: str, sightings: Sequence[Sighting]) -> list[Sighting]:
+        """Return the tracks that a rule is about."""
+        rule = self.rules[name]
+        return [
+            one for one in sightings if one.fields["label"] == rule.object and rule.zone in (None, *one.fields["zones"])
+        ]
+
+    def advance(self, sightings: Sequence[Sighting], seconds: float, time: float) -> list[Record]:
+        """Take in a frame at `time`, after `seconds` more of watching, which leave out any time offline."""
+        self._watched += seconds
+        events = []
+        for name, rule in self.rules.items():
+            subjects = self.subjects(name, sightings)
+            if rule.when == "crossed":
+                events += self._cross(name, subjects, time)
+            elif event := self._judge(name, subjects, seconds, time):
+                events.append(event)
+        return events
+
+    def _cross(self, name: str, subjects: list[Sighting], time: float) -> list[Record]:
+        rule = self.rules[name]
+        return [
+            self._alert(name, one.fields | crossing._asdict(), time)
+            for one in subjects
+            for crossing in one.crossings
+            if rule.line in (None, crossing.line)
+            and rule.direction in (None, crossing.direction)
+            and self._may_alert(name, time)
+        ]
+
+    def _judge(self, name: str, subjects: list[Sighting], seconds: float, time: float) -> Record | None:
+        """A missing track may or may not be there. Time counts if either makes the rule true; an alert needs both."""
+        rule, state = self.rules[name], self._states[name]
+        sure = [one for one in subjects if not one.missing and (_wants_fewer(rule) or not one.conjectured)]
+        if sure:
+            latest = max(sure, key=lambda one: one.last_seen)
+            state.last = latest.fields | {"last_seen": latest.last_seen}
+        settled = self._watched + _ROUNDING >= self._settle_seconds
+        if not (settled or subjects) and not _wants_fewer(rule):
+            return None  # what was there before a restart has yet to be found
+        truths = [_is_true(rule, len(tracks), known=bool(state.last)) for tracks in (subjects, sure)]
+        if rule.when == "present":
+            state.held = self._longest_stay(name, subjects, seconds)
+        elif any(truths):
+            state.held += seconds
+        elif settled or _wants_fewer(rule):
+            state.held = 0.0
+        if state.active:
+            over = not any(truths) and (settled or _wants_fewer(rule))
+            if over or not _is_within_hours(rule, time):
+                state.active = False
+                return self._clear(name, {"reason": "ended" if over else "hours", "count": len(subjects)})
+        elif all(truths) and (settled or not _wants_fewer(rule)) and self._may_alert(name, time):
+            facts = self._facts(name, sure)
+            if facts["seconds"] + _ROUNDING >= rule.seconds:
+                state.active = True
+                return self._alert(name, facts | {"seconds": round(facts["seconds"], _TIME_DIGITS)}, time)
+        return None
+
+    def _longest_stay(self, name: str, subjects: list[Sighting], seconds: float) -> float:
+        """Objects that pass one after another do not add up. The first after a restart goes on from before it."""
+        before = self._stays.get(name)
+        carried = self._states[name].held if before is None else 0.0
+        tracks = [one.fields["track"] for one in subjects]
+        self._stays[name] = {
+            track: before[track] + seconds if before and track in before else carried for track in tracks
+        }
+        return max(self._stays[name].values(), default=0.0)
+
+    def _facts(self, name: str, sure: list[Sighting]) -> Record:
+        rule, state = self.rules[name], self._states[name]
+        facts = {"seconds": state.held, "count": len(sure)}
+        if rule.when == "present":
+            stays = self._stays[name]
+            longest = max(sure, key=lambda one: stays[one.fields["track"]]).fields
+            return longest | facts | {"seconds": stays[longest["track"]]}
+        if rule.when == "absent":
+            return {key: state.last[key] for key in ("track", "box", "last_seen") if state.last} | facts
+        return facts
+
+    def _may_alert(self, name: str, time: float) -> bool:
+        rule, alerted = self.rules[name], self._states[name].alerted
+        return _is_within_hours(rule, time) and (alerted is None or abs(time - alerted) + _ROUNDING >= rule.cooldown)
+
+    def _alert(self, name: str, facts: Record, time: float) -> Record:
+        self._states[name].alerted = time
+        return self._event("alert", name) | facts | {"message": alert_message(self.rules[name], self._source, facts)}
+
+    def _clear(self, name: str, facts: Record) -> Record:
+        return self._event("clear", name) | facts | {"message": clear_message(self.rules[name], self._source, facts)}
+
+    def _event(self, kind: str, name: str) -> Record:
+        rule = self.rules[name]
+        zones = [] if rule.zone is None else [rule.zone]
+        return {"type": kind, "rule": name, "when": rule.when, "label": rule.object, "zones": zones}
+
+
+def _wants_fewer(rule: Rule) -> bool:
+    return rule.when == "absent" or rule.below is not None
+
+
+def _is_true(rule: Rule, count: int, known: bool) -> bool:
+    """A rule for several sources misses an object only on those where it is `known` to have been."""
+    if _wants_fewer(rule):
+        return count < (rule.below or 1) and (known or rule.source is not None)
+    return count > (rule.above or 0)
+
+
+def _is_within_hours(rule: Rule, time: float) -> bool:
+    if rule.hours is None or not is_unix_time(time):
+        return True
+    start, stop = minutes_in(rule.hours)
+    moment = datetime.fromtimestamp(time)
+    minute = moment.hour * 60 + moment.minute
+    return start <= minute < stop if start < stop else not stop <= minute < start

@@ -1,0 +1,103 @@
+"""Running a whole pipeline, from its settings to its last event."""
+
+import os
+import secrets
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from .cores import usable_cores
+from .monitoring.rules.rule_set import rename_in_rules
+from .packed_model import PackedModel
+from .service import Plan, Service
+from .settings import PipelineSettings
+from .store.database import hold_folder, last_seq, open_for_reading, open_unless_full
+from .store.journal import Journal
+from .store.reading import read_events
+from .supervisor.checks import check_rules, check_settings
+from .supervisor.model_reloader import ModelReloader, fingerprints
+from .supervisor.supervisor import Supervisor, named_service
+from .wire.codec import Record
+from .wire.endpoints import PrivateEndpoints
+from .wire.requests import EventFilter
+from .worker.cluster import with_ray
+
+_MOST_DEFAULT_WORKERS = 4  # one decoder feeds about this many; more sources raise it
+
+
+class Outcome(NamedTuple):
+    status: Record
+    """The last one; empty if the run was stopped before it began."""
+    visits: list[Record]
+    """The `end` events of a run whose sources are all files."""
+
+
+def run_pipeline(
+    settings: PipelineSettings, services: Sequence[Service] = (), observe: Callable[[Record], object] = lambda _: None
+) -> Outcome:
+    """Run until the files are finished, `seconds` have passed or a signal comes. Call it from the main thread."""
+    check_settings(settings)
+    with ExitStack() as stack:
+        folder = stack.enter_context(_private_folder())
+        plan = Plan(
+            settings.model_copy(update={"workers": _worker_count(settings)}),
+            folder,
+            PrivateEndpoints.inside(folder),
+            token=secrets.token_hex(),
+            snapshots=bool(settings.data or services),
+            worker_keys=settings.keys,
+        )
+        if settings.ray:
+            plan, cluster = with_ray(plan)
+            workers = [cluster]
+        else:
+            workers = [named_service("worker", "keepsight.stream.worker.worker:run_worker")] * (
+                plan.settings.workers or 0
+            )
+        stack.enter_context(hold_folder(plan.store_folder))
+        store = open_unless_full(plan.store_folder, durable=settings.data is not None)
+        with closing(store or open_for_reading(plan.store_folder)) as store:
+            plan = replace(plan, first_seq=last_seq(store))
+        stopping = threading.Event()
+        stack.callback(stopping.set)
+        status = Supervisor(plan, workers, services).run(partial(_provide_model, plan, stopping), observe)
+        if any(source.url for source in settings.sources.values()):
+            return Outcome(status, [])
+        return Outcome(status, list(read_events(plan.store_folder, EventFilter(type="end", after=plan.first_seq))))
+
+
+def _provide_model(plan: Plan, stopping: threading.Event) -> None:
+    reloader = ModelReloader(plan.settings)
+    model = reloader.load()
+    packed = PackedModel.of(model._compiled)
+    with closing(Journal(plan.store_folder, durable=plan.settings.data is not None)) as journal:
+        views = fingerprints(model)
+        renamed = journal.find_renames(views)
+        check_rules(plan.settings, rename_in_rules(plan.settings, renamed), packed.labels)
+        journal.rename(renamed, views)
+    packed.save(plan.model_file)
+    threading.Thread(target=reloader.follow, args=(plan.endpoints.requests, stopping), daemon=True).start()
+
+
+def _worker_count(settings: PipelineSettings) -> int:
+    if settings.workers is not None:
+        return settings.workers
+    return min(usable_cores(), max(_MOST_DEFAULT_WORKERS, len(settings.sources)))
+
+
+@contextmanager
+def _private_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="keepsight-", ignore_cleanup_errors=True) as name, ExitStack() as stack:
+        if sys.platform == "linux":
+            import fcntl
+
+            handle = os.open(name, os.O_RDONLY)
+            stack.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_SH)  # systemd clears old files out of /tmp, but spares a locked folder
+        yield Path(name)

@@ -1,0 +1,18 @@
+"""Putting a source's answers back in order."""
+
+from ..wire.link import SourceMessage
+
+
+class Reorder:
+    """Holds a message until capture says that none before it is still to come.
+
+    Each message says so afresh, so this works from any point in the sequence, as after a restart.
+    """
+
+    def __init__(self) -> None:
+        self._held: dict[int, SourceMessage] = {}
+
+    def add(self, message: SourceMessage) -> list[SourceMessage]:
+        """Return the messages that are now due, in order."""
+        self._held[message.serial] = message
+        return [self._held.pop(number) for number in sorted(self._held) if number < message.settled]

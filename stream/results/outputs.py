@@ -1,0 +1,138 @@
+"""The files that a run writes: JSON Lines, and video with the detections drawn on it."""
+
+import json
+import os
+import sys
+import time
+from collections import Counter, deque
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keepsight.engine import KeepsightError
+
+from ..client.control import Control
+from ..settings import STANDARD_OUTPUT, Areas, PipelineSettings
+from ..store.layout import file_name
+from ..wire.codec import Record
+from ..write_faults import WriteFaults, has_room
+
+if TYPE_CHECKING:
+    from ..media.writer import VideoWriter
+
+_MOST_WAITING_LINES = 10_000
+_RETRY_SECONDS = 2.0
+
+
+class Lines:
+    """Appends a line for each record, unbuffered. One that cannot be written whole is taken back, and waits."""
+
+    def __init__(self, path: Path | None, errors: WriteFaults) -> None:
+        self._path = path
+        self._errors = errors
+        self._file: int | None = None
+        self._waiting: deque[bytes] = deque(maxlen=_MOST_WAITING_LINES)
+        if path == STANDARD_OUTPUT:
+            self._file = sys.stdout.fileno()
+        elif path:
+            try:
+                self._file = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+            except OSError as error:
+                raise KeepsightError(f"cannot write {path}: {error.strerror}; choose another file") from None
+
+    def clear(self) -> None:
+        if self._file is not None and self._path != STANDARD_OUTPUT:
+            with suppress(OSError):  # a pipe or a device
+                os.ftruncate(self._file, 0)
+
+    def write(self, record: Record) -> None:
+        if self._file is not None:
+            self._waiting.append(json.dumps(record).encode() + b"\n")
+            self.flush()
+
+    def flush(self) -> None:
+        while self._waiting and self._path and self._file is not None:
+            line, written = self._waiting[0], 0
+            try:
+                while written < len(line):
+                    written += os.write(self._file, line[written:])
+            except OSError as error:
+                self._errors.failed(self._path, error, "write records")
+                with suppress(OSError):
+                    os.ftruncate(self._file, os.fstat(self._file).st_size - written)
+                    os.lseek(self._file, 0, os.SEEK_END)  # stdout need not be appending
+                return
+            self._waiting.popleft()
+            self._errors.recovered(self._path)
+
+
+def video_paths(settings: PipelineSettings) -> dict[str, Path]:
+    """Return each source's annotated video. With several sources, the file's name gains the source's."""
+    if (path := settings.video) is None:
+        return {}
+    if len(settings.sources) == 1:
+        return dict.fromkeys(settings.sources, path)
+    return {name: path.with_stem(f"{path.stem}-{file_name(name)}") for name in settings.sources}
+
+
+class AnnotatedVideo:
+    """Fetches each frame from capture, which keeps it until results is done with it, and draws its record on it.
+
+    An MP4 file cannot be continued after a failed write. Once there is room, the video goes on in a numbered file.
+    """
+
+    def __init__(self, settings: PipelineSettings, pixels: Control, errors: WriteFaults) -> None:
+        self._paths = video_paths(settings)
+        self._pixels = pixels
+        self._errors = errors
+        self._writers: dict[str, VideoWriter] = {}
+        self._retry_at: dict[str, float] = {}
+        self._spoiled_files: Counter[str] = Counter()
+
+    def write(self, record: Record, clock: float, areas: Areas) -> None:
+        source = record["source"]
+        if source not in self._paths or not self._may_write(source):
+            return
+        from ..media.overlay import draw, draw_zones  # most runs never load Pillow in this process
+        from ..media.writer import VideoWriter
+
+        try:
+            if not (picture := self._pixels.picture(source, record["frame"])):
+                return
+        except KeepsightError as error:
+            return self._errors.report(f"The annotated video lacks a frame: {error}")
+        image = draw(picture.image, record["detections"])
+        draw_zones(image, areas.zones)
+        try:
+            if source not in self._writers:
+                self._writers[source] = VideoWriter(self._current_file(source))
+                self._errors.recovered(self._paths[source])
+            self._writers[source].write(image, clock)
+        except KeepsightError as error:
+            self._errors.failed(self._paths[source], error, "write video")
+            self._give_up_file(source)
+
+    def close(self) -> None:
+        while self._writers:
+            source, writer = self._writers.popitem()
+            try:
+                writer.close()
+            except KeepsightError as error:
+                self._errors.failed(self._paths[source], error, "finish the video")
+
+    def _current_file(self, source: str) -> Path:
+        path, spoiled = self._paths[source], self._spoiled_files[source]
+        return path.with_stem(f"{path.stem}.{spoiled + 1}") if spoiled else path
+
+    def _give_up_file(self, source: str) -> None:
+        self._retry_at[source] = time.monotonic() + _RETRY_SECONDS
+        if writer := self._writers.pop(source, None):
+            with suppress(KeepsightError):
+                writer.close()
+            with suppress(OSError):
+                self._spoiled_files[source] += self._current_file(source).stat().st_size > 0
+
+    def _may_write(self, source: str) -> bool:
+        if source in self._writers or source not in self._retry_at:
+            return True
+        return time.monotonic() >= self._retry_at[source] and has_room(self._paths[source].parent)

@@ -1,0 +1,238 @@
+"""Answering requests."""
+
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+
+import zmq
+
+from keepsight.engine import KeepsightError
+
+from ..logs import Trouble
+from ..packed_model import PackedModel
+from ..service import Plan
+from ..settings import Areas
+from ..store.database import open_for_reading
+from ..store.layout import read_media
+from ..store.reading import select_events
+from ..store.reports import report
+from ..store.visits import History, as_open
+from ..wire import requests
+from ..wire.codec import Malformed, Payload, Record, receive, send, unpack
+from ..wire.endpoints import beside
+from ..wire.link import Instruction
+from ..wire.sockets import LARGEST_PAYLOAD, Authenticator, bind, connect, notice_dead_peers, open_socket
+from .emitter import Emitter
+from .source import TrackedSource
+
+_STORE_ENDPOINT = "inproc://store-replies"
+_MOST_PENDING_READS = 100
+_QUEUE = 16  # replies that may wait for one client
+_INSIDE = b"inside"
+
+
+class RequestServer:
+    """Anyone who may subscribe may ask questions. Commands are taken only on the private socket.
+
+    Whatever may be slow is done elsewhere, so that no request delays a record: pictures by capture, and reading
+    the store by a thread of its own. Their replies come back through sockets, with the route that they are to take.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        authenticator: Authenticator,
+        emitter: Emitter,
+        status: Callable[[], Record],
+        supervise: Callable[[requests.Supervise], object],
+    ) -> None:
+        self.malformed = Trouble()
+        self.counts: Counter[str] = Counter()
+        self._plan = plan
+        self._emitter = emitter
+        self._status = status
+        self._supervise = supervise
+        self._inside, self._outside = open_socket(zmq.ROUTER, LARGEST_PAYLOAD), open_socket(zmq.ROUTER)
+        self._outside.sndhwm = _QUEUE
+        notice_dead_peers(self._outside)
+        bind(self._inside, plan.endpoints.requests)
+        self.endpoint = bind(
+            authenticator.guard(self._outside), plan.settings.requests or beside(plan.settings.publish)
+        )
+        self._pixels = connect(open_socket(zmq.DEALER, LARGEST_PAYLOAD), plan.endpoints.pixels)
+        self._store_replies, self._store_readers_end = open_socket(zmq.PAIR), open_socket(zmq.PAIR)
+        self._store_replies.bind(_STORE_ENDPOINT)
+        self._store_readers_end.connect(_STORE_ENDPOINT)
+        self._store_reader = ThreadPoolExecutor(1)
+        self._pending_reads = 0
+        self.sockets = [self._inside, self._outside, self._pixels, self._store_replies]
+
+    def serve(self, socket: zmq.Socket) -> None:
+        """Deal with one message on one of `sockets`."""
+        if not (parts := receive(socket)):
+            return
+        if socket in (self._pixels, self._store_replies):
+            self._pending_reads -= socket is self._store_replies
+            (self._inside if parts[0] == _INSIDE else self._outside).send_multipart(parts[1:], copy=False)
+            return
+        route: list[Payload] = [_INSIDE if socket is self._inside else b"outside", parts[0], b""]
+        try:
+            kinds = requests.Question | requests.Command if socket is self._inside else requests.Question
+            reply = self._answer(*unpack(parts[2:], kinds), route)
+        except Malformed as error:
+            self.malformed.report(f"Dropped a malformed request: {error}")
+            reply = {"error": f"malformed request, or a command from outside the pipeline: {error}"}
+        except KeepsightError as error:
+            reply = {"error": str(error)}
+        except OSError as error:
+            reply = {"error": f"cannot save the change: {error.strerror}"}
+        if reply is not None:
+            send(socket, reply, route=route[1:])
+
+    def close(self) -> None:
+        self._store_reader.shutdown(cancel_futures=True)
+        for socket in *self.sockets, self._store_readers_end:
+            socket.close()
+
+    def _answer(
+        self, request: requests.Question | requests.Command, payload: Payload, route: list[Payload]
+    ) -> Record | None:
+        """Return the reply, or None if it will come later."""
+        match request:
+            case requests.Supervise():
+                self._supervise(request)
+                return self._status()
+            case requests.GetState():
+                states = {
+                    "status": self._status,
+                    "tracks": self._tracks,
+                    "present": self._present,
+                    "rules": self._rules,
+                }
+                return states[request.kind]()
+            case requests.GetDetail():
+                return {"detail": self._tracked(request.source).detail()}
+            case requests.GetPicture():
+                return None if send(self._pixels, request, route=route) else {"error": "capture does not answer"}
+            case requests.GetEvents() | requests.GetVisits() | requests.GetReport() | requests.GetNames():
+                unsaved = [event | {"stored": stored} for event, stored in self._emitter.journal.unsaved]
+                endings = [ending for tracked in self._emitter.sources.values() for ending in tracked.endings()]
+                open_tracks = [as_open(ending, time.time()) for ending in endings]
+                return self._delegate(partial(self._read_store, request, open_tracks, unsaved), route)
+            case requests.GetMedia():
+                return self._delegate(lambda: ({}, read_media(self._plan.store_folder, request.path)), route)
+        self._handle(request, payload)
+        return {}
+
+    def _handle(self, command: requests.Command, payload: Payload) -> None:
+        rule_set = self._emitter.rule_set
+        match command:
+            case requests.Count():
+                self.counts[command.name] += command.amount
+            case requests.SetModel():
+                self._set_model(command, payload)
+            case requests.SetAreas():
+                ignore = self._tracked(command.source).areas.ignore
+                areas = Areas(zones=command.zones, ignore=ignore if command.ignore is None else command.ignore)
+                self._emitter.change_drawn(lambda drawn: rule_set.with_areas(drawn, command.source, areas))
+            case requests.SetLine():
+                line = self._tracked(command.source).name, command.name, command.line, command.before
+                self._emitter.change_drawn(lambda drawn: rule_set.with_line(drawn, *line))
+            case requests.SetRule():
+                self._emitter.change_drawn(
+                    lambda drawn: rule_set.with_rule(drawn, command.name, command.rule, command.before)
+                )
+            case requests.SetIdentity():
+                tracked = self._tracked(command.source)
+                if not tracked.set_identity(command.track, command.identity):
+                    self._emitter.journal.name_track(command.source, command.track, command.identity)
+                self._emitter.emit_output(tracked)
+            case requests.Playback():
+                if self._plan.settings.sources[self._tracked(command.source).name].url:
+                    raise KeepsightError(f"{command.source} is a camera, which cannot be paused or wound")
+                self._emitter.to_capture(command)
+
+    def _set_model(self, command: requests.SetModel, payload: Payload) -> None:
+        packed = PackedModel(digest=command.digest, labels=command.labels, compiled=bytes(payload))
+        # When the joining of two objects is undone, the one that remains keeps their history.
+        renamed = {old: new for old, new in command.renamed.items() if old not in packed.labels}
+        if command.fingerprints is not None:
+            renamed |= self._emitter.journal.find_renames(command.fingerprints)
+        changed = packed.digest != self._emitter.model["digest"]
+        if changed:
+            packed.save(self._plan.model_file)
+        self._emitter.journal.rename(renamed, command.fingerprints)
+        if changed or renamed:
+            self._emitter.set_model(packed, renamed)
+            self._emitter.to_capture(Instruction(to="reload"))
+
+    def _tracked(self, source: str) -> TrackedSource:
+        if source not in self._emitter.sources:
+            raise KeepsightError(f"there is no source {source!r}")
+        return self._emitter.sources[source]
+
+    def _tracks(self) -> Record:
+        tracks = [
+            {"source": name, "identity": None} | visit.fields() | visit.stay()
+            for name, tracked in self._emitter.sources.items()
+            for visit in tracked.visits.values()
+        ]
+        return {"tracks": tracks}
+
+    def _rules(self) -> Record:
+        rule_set = self._emitter.rule_set
+        states = {source: tracked.monitor.describe() for source, tracked in self._emitter.sources.items()}
+        rules = [
+            {
+                "name": name,
+                "rule": rule.model_dump(),
+                "fixed": name in self._plan.settings.rules,
+                "active": {source: own[name]["active"] for source, own in states.items() if name in own},
+                "problem": rule_set.problems.get(name),
+            }
+            for name, rule in sorted(rule_set.rules.items())
+        ]
+        return {"rules": rules}
+
+    def _present(self) -> Record:
+        sources = self._emitter.sources.values()
+        events = [event for tracked in sources for visit in tracked.visits.values() for event in visit.published]
+        return {"events": sorted(events, key=lambda event: event["seq"]), "seq": self._emitter.journal.seq}
+
+    def _delegate(self, read: Callable[[], tuple[Record, bytes]], route: list[Payload]) -> Record | None:
+        def run() -> None:
+            try:
+                reply, payload = read()
+            except sqlite3.Error as error:
+                reply, payload = {"error": f"cannot read the store: {error}"}, b""
+            except KeepsightError as error:
+                reply, payload = {"error": str(error)}, b""
+            send(self._store_readers_end, reply, payload, route)
+
+        if self._pending_reads >= _MOST_PENDING_READS:
+            return {"error": "the pipeline is busy; ask again"}
+        self._pending_reads += 1
+        self._store_reader.submit(run)
+        return None
+
+    def _read_store(
+        self,
+        request: requests.GetEvents | requests.GetVisits | requests.GetReport | requests.GetNames,
+        open_tracks: list[Record],
+        unsaved: list[Record],
+    ) -> tuple[Record, bytes]:
+        with closing(open_for_reading(self._plan.store_folder)) as connection:
+            connection.execute("BEGIN")  # so that all its queries see the store at one moment
+            history = History(connection, open_tracks, unsaved)
+            match request:
+                case requests.GetVisits():
+                    return {"visits": history.latest(request, request.limit, request.older_than)}, b""
+                case requests.GetNames():
+                    return {"names": history.names()}, b""
+                case requests.GetReport():
+                    return {"rows": report(history, request)}, b""
+            return {"events": list(select_events(connection, request, request.limit, unsaved))}, b""

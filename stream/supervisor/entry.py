@@ -1,0 +1,89 @@
+"""The first code of every child process. Its instructions come on stdin, so that no secret is an argument."""
+
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+REFUSED = 3
+"""The exit status after a `KeepsightError`, whose message is then in the liveness file."""
+READY = "ready"
+STOP_REQUEST = b"."
+LIVENESS_SECONDS = 1.0
+
+_PR_SET_PDEATHSIG = 1
+_FINISHING_SECONDS = 60.0
+
+
+def _die_with(parent: int) -> None:
+    """Have Linux kill this process with its parent, which works even if it is frozen at the time."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:
+            sys.exit(1)
+
+
+def _keep_touching(liveness_file: Path) -> None:
+    while True:
+        with suppress(OSError):
+            os.utime(liveness_file)
+        time.sleep(LIVENESS_SECONDS)
+
+
+def _await_stop_request(instructions: BinaryIO, stopping: threading.Event) -> None:
+    """A pipe that closes without a stop request means that the supervisor has died, and then this process ends at once.
+
+    Linux closes the pipe a moment before it kills the children, so an orderly stop would be cut off half-way: a track
+    would be stored as stopped, and nobody told.
+    """
+    if instructions.read(len(STOP_REQUEST)) == STOP_REQUEST:
+        stopping.set()
+        time.sleep(_FINISHING_SECONDS)
+    os._exit(1)
+
+
+def _report(liveness_file: Path, text: str) -> None:
+    with suppress(OSError):
+        liveness_file.write_text(text, "utf-8", "replace")
+
+
+def main() -> int:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: None)  # systemd signals every process, but the order of stopping matters
+    instructions = os.fdopen(sys.stdin.fileno(), "rb", closefd=False)
+    parent, sys.path[:], liveness_file = pickle.load(instructions)
+    _die_with(parent)
+    threading.Thread(target=_keep_touching, args=(liveness_file,), daemon=True).start()
+
+    from keepsight.engine import KeepsightError
+
+    from ..logs import log, start_logging
+    from ..secrets import secrets_in
+    from ..service import Context
+
+    plan, service = pickle.load(instructions)
+    start_logging(secrets_in(plan.settings))
+    context = Context(plan, lambda: _report(liveness_file, READY))
+    threading.Thread(target=_await_stop_request, args=(instructions, context.stopping), daemon=True).start()
+    try:
+        service.run(context)
+    except KeepsightError as error:
+        _report(liveness_file, str(error))
+        return REFUSED
+    except Exception:
+        log.exception("The %s process failed", service.role)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    status = main()
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)  # a camera's thread may be inside FFmpeg, where finalising Python would crash it

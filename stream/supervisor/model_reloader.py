@@ -1,0 +1,71 @@
+"""The model file, which only the launching process opens: read at the start, and again whenever it changes."""
+
+import hashlib
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keepsight.engine import KeepsightError
+
+from ..client.control import Control, Unreachable
+from ..logs import log
+from ..settings import PipelineSettings
+
+if TYPE_CHECKING:
+    from keepsight.engine import Model
+
+_LOOK_SECONDS = 1.0
+
+
+class ModelReloader:
+    def __init__(self, settings: PipelineSettings) -> None:
+        self._path = settings.model
+        self._may_be_missing = settings.new
+        self._stamp = _stamp(self._path)
+
+    def load(self) -> "Model":
+        from keepsight.engine import Model
+
+        if self._path.exists():
+            return Model.load(self._path)
+        if not self._may_be_missing:
+            raise KeepsightError(f"there is no model {self._path}; make it with `keepsight teach`, or add --new")
+        if not self._path.absolute().parent.is_dir():
+            raise KeepsightError(f"there is no folder {self._path.parent} to keep the new model in; make it first")
+        return Model.empty()
+
+    def follow(self, endpoint: str, stopping: threading.Event) -> None:
+        """Pass each change of the file on to the pipeline. A damaged file leaves it with the model that it has."""
+        with closing(Control(endpoint)) as control:
+            seen = self._stamp
+            while not stopping.wait(_LOOK_SECONDS):
+                seen, before = _stamp(self._path), seen
+                if seen is None or seen == self._stamp or seen != before:  # a copy may still be under way
+                    continue
+                try:
+                    model = self.load()
+                    views, digest = fingerprints(model), control.status()["model"]["digest"]
+                    if _stamp(self._path) == seen:
+                        control.set_model(model._compiled, fingerprints=views)
+                        if model._compiled.digest != digest:
+                            log.info("Took up the changed model %s", self._path)
+                except Unreachable:
+                    continue
+                except KeepsightError as error:
+                    log.warning("Keeping the model as it was: %s", error)
+                self._stamp = seen
+
+
+def fingerprints(model: "Model") -> dict[str, str]:
+    """Return the label of each view, by a digest of its picture and box."""
+    return {
+        hashlib.sha256(view.image.tobytes() + repr(view.box).encode()).hexdigest(): view.label for view in model.views
+    }
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    with suppress(OSError):
+        facts = path.stat()
+        return facts.st_ino, facts.st_size, facts.st_mtime_ns
+    return None

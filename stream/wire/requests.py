@@ -1,0 +1,168 @@
+"""What a client can ask of a running pipeline. A reply is a map, with `error` if the request was refused."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..settings import Line, Name, NotNegative, Polygon, Rule
+from .codec import Message
+
+MOST_EVENTS = 1000
+"""In one reply, as of visits."""
+
+Grouping = Literal["object", "source", "zone", "line", "day", "hour"]
+
+_Number = Annotated[int, Field(ge=0, lt=1 << 63)]
+
+
+class EventFilter(Message):
+    """Which stored events to return. A field that is None lets all through."""
+
+    source: str | None = None
+    label: str | None = None
+    zone: str | None = None
+    identity: str | None = None
+    type: str | None = None
+    track: _Number | None = None
+    start: float | None = None
+    """With `stop`, the Unix time of storing."""
+    stop: float | None = None
+    after: _Number | None = None
+    """With `before`, a `seq`; neither is included."""
+    before: _Number | None = None
+    crossed: Literal[True] | None = None
+    """Only the events of crossing a line."""
+    newest_first: bool = False
+
+
+class GetState(Message):
+    """`present` gives the events that describe the open tracks, with the `seq` at which that holds."""
+
+    kind: Literal["status", "tracks", "present", "rules"]
+
+
+class GetEvents(EventFilter):
+    kind: Literal["events"] = "events"
+    limit: Annotated[int, Field(ge=1, le=MOST_EVENTS)] = MOST_EVENTS
+
+
+class VisitFilter(Message):
+    """Which visits count. A field that is None lets all through."""
+
+    source: str | None = None
+    label: str | None = None
+    zone: str | None = None
+    identity: str | None = None
+    start: float | None = None
+    """With `stop`, Unix time. A visit counts if any of it lies between them."""
+    stop: float | None = None
+
+
+class GetVisits(VisitFilter):
+    kind: Literal["visits"] = "visits"
+    limit: Annotated[int, Field(ge=1, le=MOST_EVENTS)] = MOST_EVENTS
+    older_than: tuple[float, str, int] | None = None
+    """The `seen_until`, `source` and `track` of the last visit on the page before."""
+
+
+class GetReport(VisitFilter):
+    kind: Literal["report"] = "report"
+    by: tuple[Grouping, ...] = ("object",)
+    time_zone: str | None = None
+    """Such as "Europe/Paris", for days and hours; this computer's when unset."""
+
+
+class GetNames(Message):
+    kind: Literal["names"] = "names"
+
+
+class GetDetail(Message):
+    kind: Literal["detail"] = "detail"
+    source: str
+
+
+class GetMedia(Message):
+    kind: Literal["media"] = "media"
+    path: str
+
+
+class GetPicture(Message):
+    kind: Literal["picture"] = "picture"
+    source: str
+    frame: _Number | None = None
+    longest: Annotated[int, Field(ge=1)] | None = None
+    encoding: Literal["bgr", "jpeg"] = "jpeg"
+
+
+class SetModel(Message):
+    """The payload is the compiled model."""
+
+    kind: Literal["set_model"] = "set_model"
+    digest: str
+    labels: list[str]
+    renamed: dict[str, str] = Field(default_factory=dict)
+    fingerprints: dict[str, str] | None = None
+    """The label of each view, by a digest of its picture. The store tells a renamed object by them."""
+
+
+class SetAreas(Message):
+    kind: Literal["set_areas"] = "set_areas"
+    source: str
+    zones: dict[Name, Polygon]
+    ignore: tuple[Polygon, ...] | None = None
+
+
+class SetRule(Message):
+    """Save a rule, or with None remove it. It is refused unless the rule is still `before`, which is None if new."""
+
+    kind: Literal["set_rule"] = "set_rule"
+    name: Name
+    rule: Rule | None
+    before: Rule | None
+
+
+class SetLine(Message):
+    """As `SetRule`."""
+
+    kind: Literal["set_line"] = "set_line"
+    source: str
+    name: Name
+    line: Line | None
+    before: Line | None
+
+
+class SetIdentity(Message):
+    kind: Literal["set_identity"] = "set_identity"
+    source: str
+    track: _Number
+    identity: Name
+
+
+class Playback(Message):
+    kind: Literal["playback"] = "playback"
+    source: str
+    paused: bool | None = None
+    step: bool = False
+    seek: NotNegative | None = None
+    speed: NotNegative | None = None
+    """Times real time; 0 is as fast as the file can be read."""
+
+
+class Count(Message):
+    kind: Literal["count"] = "count"
+    name: Name
+    amount: _Number = 1
+
+
+class Supervise(Message):
+    """The supervisor says which processes there are, and whether the pipeline should start or stop."""
+
+    kind: Literal["supervise"] = "supervise"
+    processes: list[dict[str, str | int]]
+    wanted_state: Literal["wait", "run", "stop"]
+
+
+Question = GetState | GetEvents | GetVisits | GetReport | GetNames | GetDetail | GetMedia | GetPicture
+"""Served to anyone who may subscribe."""
+Command = SetModel | SetAreas | SetRule | SetLine | SetIdentity | Playback | Count | Supervise
+"""Served only on the private socket."""

@@ -1,0 +1,95 @@
+"""The MQTT topics, and the messages by which Home Assistant discovers them."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import quote
+
+from keepsight.stream.wire.codec import Record
+
+from .settings import MqttSettings
+
+ONLINE, OFFLINE = "online", "offline"
+
+_READABLE_CHARACTERS = 40
+
+
+class Subject(NamedTuple):
+    """An object on a source, or in one of its zones."""
+
+    source: str
+    zone: str | None
+    label: str
+
+
+def subjects(source: Record) -> list[Subject]:
+    """Return those of a source in the status."""
+    return [Subject(source["name"], zone, label) for zone in (None, *source["zones"]) for label in source["objects"]]
+
+
+class Topics:
+    def __init__(self, settings: MqttSettings) -> None:
+        self.status = f"{settings.topic}/status"
+        self.node = _identifier(settings.topic)
+        self._settings = settings
+
+    def discovery(self, component: str, object_id: str) -> str:
+        return f"{self._settings.discovery_prefix}/{component}/{self.node}/{object_id}/config"
+
+    def source_status(self, source: str) -> str:
+        return self._below(source, "status")
+
+    def subject(self, subject: Subject, *more: str) -> str:
+        place = ("objects",) if subject.zone is None else ("zones", subject.zone)
+        return self._below(subject.source, *place, subject.label, *more)
+
+    def rule(self, source: str, rule: str, *more: str) -> str:
+        return self._below(source, "rules", rule, *more)
+
+    def configs(self, source: Record) -> dict[str, str]:
+        """Return the discovery messages of a source in the status, by topic."""
+        name = source["name"]
+        device = {"identifiers": [f"{self.node}_{_identifier(name)}"], "name": name, "manufacturer": "Keepsight"}
+        shared = {"device": device, "origin": {"name": "Keepsight"}}
+        available = {
+            "availability": [{"topic": self.status}, {"topic": self.source_status(name)}],
+            "availability_mode": "all",
+        }
+        messages = {}
+        for component, names, config in self._entities(source):
+            # A picture or a time is as true as ever while the camera is down.
+            lasting = component == "image" or config.get("device_class") == "timestamp"
+            config |= {"unique_id": f"{self.node}_{_identifier(*names)}"} | shared | ({} if lasting else available)
+            messages[self.discovery(component, _identifier(*names))] = json.dumps(config)
+        return messages
+
+    def _entities(self, source: Record) -> Iterator[tuple[str, tuple[str | None, ...], Record]]:
+        """Yield each one's component, the names that make its id, and its own keys."""
+        for one in subjects(source):
+            name = one.label if one.zone is None else f"{one.label} in {one.zone}"
+            yield "binary_sensor", one, {"name": name, "device_class": "occupancy", "state_topic": self.subject(one)}
+            count = {"name": f"{name} count", "state_class": "measurement", "state_topic": self.subject(one, "count")}
+            yield "sensor", (*one, "count"), count
+            if one.zone is None:
+                seen = {"name": f"{name} last seen", "state_topic": self.subject(one, "last_seen")}
+                yield "sensor", (*one, "last seen"), seen | {"device_class": "timestamp"}
+                yield "image", (*one, "image"), _image(name, self.subject(one, "image"))
+        for rule in source["rules"]:
+            names = source["name"], None, None, "rule", rule
+            yield "binary_sensor", names, {"name": f"{rule} alert", "state_topic": self.rule(source["name"], rule)}
+            yield "image", (*names, "image"), _image(f"{rule} alert", self.rule(source["name"], rule, "image"))
+
+    def _below(self, source: str, *levels: str) -> str:
+        return "/".join([self._settings.topic, "sources", *(quote(level, safe="") for level in (source, *levels))])
+
+
+def _image(name: str, topic: str) -> Record:
+    return {"name": f"{name} picture", "image_topic": topic, "content_type": "image/jpeg"}
+
+
+def _identifier(*names: str | None) -> str:
+    """Return an id of the few characters that Home Assistant allows, and distinct for distinct names."""
+    readable = re.sub(r"[^a-zA-Z0-9]+", "_", " ".join(filter(None, names)))[:_READABLE_CHARACTERS]
+    return f"{readable}_{hashlib.sha256(json.dumps(names).encode()).hexdigest()[:8]}"

@@ -1,0 +1,111 @@
+"""`keepsight events`."""
+
+import json
+import re
+import sys
+import time
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from keepsight.engine import KeepsightError
+
+from ..launch import options as shared
+
+_AGO = re.compile(r"(\d+(?:\.\d+)?) ?([smhd])")
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_GROUPINGS = ("object", "source", "zone", "line", "day", "hour")
+_UNIX_TIME = re.compile(r"\d{9,11}(\.\d*)?")
+
+
+class Kind(StrEnum):
+    NEW = "new"
+    UPDATE = "update"
+    END = "end"
+    ALERT = "alert"
+    CLEAR = "clear"
+    ONLINE = "online"
+    OFFLINE = "offline"
+    FINISHED = "finished"
+
+
+def _groupings(given: list[str]) -> list[str]:
+    names = [name.strip().lower() for text in given for name in text.split(",")]
+    if wrong := [name for name in names if name not in _GROUPINGS]:
+        raise typer.BadParameter(
+            f"cannot sum up by {wrong[0]!r}; choose from {', '.join(_GROUPINGS)}", param_hint="--by"
+        )
+    return names
+
+
+def _moment(text: str) -> float:
+    if ago := _AGO.fullmatch(text):
+        return time.time() - float(ago[1]) * _UNIT_SECONDS[ago[2]]
+    try:
+        return float(text) if _UNIX_TIME.fullmatch(text) else datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        raise typer.BadParameter("write how long ago (30m, 2h, 7d), a date (2025-06-01 18:00) or Unix time") from None
+
+
+def events(
+    data: Annotated[Path, typer.Option(metavar="DIR", help="The folder that `run --data` used.")],
+    source: shared.SourceFilter = None,
+    label: shared.LabelFilter = None,
+    zone: Annotated[str | None, typer.Option(metavar="NAME", help="Only in, or on leaving, this zone.")] = None,
+    identity: Annotated[str | None, typer.Option(metavar="NAME", help="Only the tracks with this identity.")] = None,
+    kind: Annotated[Kind | None, typer.Option("--type", help="Only this type of event.")] = None,
+    start: Annotated[
+        float | None,
+        typer.Option(metavar="TIME", parser=_moment, help="From then on: 2h (ago), or 2025-06-01 18:00."),
+    ] = None,
+    stop: Annotated[float | None, typer.Option(metavar="TIME", parser=_moment, help="Before then.")] = None,
+    since: Annotated[int | None, typer.Option(min=0, max=1 << 62, metavar="SEQ", help="After this event.")] = None,
+    visits: Annotated[bool, typer.Option("--visits", help="Print visits, the one seen last coming first.")] = False,
+    last_seen: Annotated[bool, typer.Option("--last-seen", help="Print only the visit that was seen last.")] = False,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help=f"Sum up visits, seconds and crossings by any of: {', '.join(_GROUPINGS)}."),
+    ] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Print the sums as CSV instead of a table.")] = False,
+) -> None:
+    """Print stored events as JSON Lines, oldest first; or visits, or their sums. The pipeline may be running or not.
+
+    Example: keepsight events --data ./data --label van --zone gate --start 7d --by day
+    """
+    from keepsight.stream.store.reading import read_events
+    from keepsight.stream.store.reports import columns, report
+    from keepsight.stream.store.visits import read_history
+    from keepsight.stream.wire.requests import EventFilter, GetReport, VisitFilter
+
+    from ..table import csv_line, table
+
+    sums = bool(by or csv)
+    filters: dict[str, Any] = {
+        "source": source,
+        "label": label,
+        "zone": zone,
+        "identity": identity,
+        "start": start,
+        "stop": stop,
+    }
+    if sums + visits + last_seen + (kind is not None or since is not None) > 1:
+        raise KeepsightError("choose one of --by, --visits and --last-seen, and use --type and --since without them")
+    if sums:
+        wanted = GetReport.model_validate(filters | {"by": _groupings(by or ["object"])})
+        with read_history(data) as history:
+            header, rows = columns(wanted.by), [list(row.values()) for row in report(history, wanted)]
+        print("\n".join(map(csv_line, [header, *rows])) if csv else table(header, rows))
+    elif visits or last_seen:
+        with read_history(data) as history:
+            found = history.latest(VisitFilter(**filters), 1 if last_seen else sys.maxsize)
+        for visit in found:
+            print(json.dumps(visit))
+        if not found:
+            print("No stored visit matches. `--by object,source` shows what has been seen.", file=sys.stderr)
+    else:
+        for event in read_events(data, EventFilter(**filters, type=kind, after=since)):
+            del event["stored"]  # each line is the event as it was published
+            print(json.dumps(event))

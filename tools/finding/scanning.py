@@ -1,0 +1,142 @@
+"""Searches one piece of a recording: coarsely, only where the picture changed, and closely around what is found."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from keepsight.engine import Detection, KeepsightError
+from keepsight.engine.compiled import Compiled
+from keepsight.stream.media.overlay import draw_box, label_colour
+from keepsight.stream.media.photos import encode_jpeg
+from keepsight.stream.media.video import Frame, VideoFile
+
+from ..searching import Searcher, SearchSettings
+from ..sheet import surroundings
+from ..thresholds import Thresholds
+from .appearances import Appearance, Findings, best_apart, joined
+from .pieces import Piece
+from .sampling import SLACK, Sample, samples
+from .search_state import SearchState
+
+if TYPE_CHECKING:
+    from keepsight.engine.tutor.tutor import Tutor
+
+_SUSPICIOUS = 0.7  # share of the threshold from which a sighting earns a closer look
+_FAINT = 0.2  # share of the threshold from which a sighting may be a candidate
+_SHORTEST_ABSENCE = 2.0  # seconds; an object that is hidden for less has not left
+_THUMBNAIL_SIDE = 320  # pixels
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to look for, and how. `step` is the seconds between the first looks; no `labels` means all."""
+
+    settings: SearchSettings
+    thresholds: Thresholds
+    step: float
+    labels: tuple[str, ...]
+    candidates: int
+    tutor: "Tutor | None" = field(default=None, repr=False)
+
+    @property
+    def longest_absence(self) -> float:
+        return max(self.step, _SHORTEST_ABSENCE) * SLACK
+
+
+class _Detectors(threading.local):
+    """Each thread's detector, kept from piece to piece."""
+
+    made_for: tuple[bytes, Question] | None = None
+    detector: Searcher
+
+    def get(self, model: bytes, question: Question) -> Searcher:
+        if self.made_for != (model, question):
+            floor = question.thresholds.lowest * (_FAINT if question.candidates else _SUSPICIOUS)
+            self.detector = question.settings.searcher(Compiled.from_bytes(model), floor, question.tutor)
+            self.made_for = model, question
+        return self.detector
+
+
+_detectors = _Detectors()
+
+
+def search_piece(model: bytes, question: Question, piece: Piece, stop: threading.Event | None = None) -> Findings:
+    """Search with a compiled model's bytes. Arguments and result pickle, so this can run on another machine."""
+    scan = _Scan(question, SearchState.first(_detectors.get(model, question)))
+    try:
+        with VideoFile(piece.path, warn=False) as video:
+            for sample in samples(video, piece, question.step):
+                if stop is not None and stop.is_set():
+                    return Findings(key=piece.key, problem="interrupted")
+                scan.take(sample)
+            return scan.findings(piece, video.damage)
+    except KeepsightError as error:
+        return Findings(key=piece.key, problem=str(error))
+
+
+class _Scan:
+    def __init__(self, question: Question, state: SearchState) -> None:
+        self._question = question
+        self._state = state
+        self._times: list[float] = []
+        self._clear: list[Appearance] = []
+        self._faint: list[Appearance] = []
+
+    def take(self, sample: Sample) -> None:
+        """Search a sample and, if an object has come or gone since the last, the frames between."""
+        before = self._state
+        after = before.after(sample.frame) if sample.frame else before
+        if self._signs(before) != (self._signs(after) if sample.frame else set()):
+            for frame in sample.between():
+                before = before.after(frame)
+                self._note(frame, before)
+        if sample.frame:
+            self._note(sample.frame, after)
+        self._state = after
+        self._times.append(sample.time)
+
+    def findings(self, piece: Piece, damage: str | None) -> Findings:
+        question = self._question
+        return Findings(
+            key=piece.key,
+            appearances=self._clear,
+            faint=best_apart(self._faint, self._clear, question.longest_absence, question.candidates),
+            seconds=np.ptp(self._times or [0]),
+            longest_gap=np.diff(self._times).max(initial=0),
+            damage=damage,
+        )
+
+    def _best(self, state: SearchState) -> list[Detection]:
+        wanted = [found for found in state.found if found.label in (self._question.labels or [found.label])]
+        return list({found.label: found for found in sorted(wanted, key=lambda found: found.score)}.values())
+
+    def _signs(self, state: SearchState) -> set[tuple[str, bool]]:
+        """Return the labels that may be in view, each with whether it surely is."""
+        admit = self._question.thresholds.admit
+        return {(found.label, admit(found)) for found in self._best(state) if admit(found, _SUSPICIOUS)}
+
+    def _note(self, frame: Frame, state: SearchState) -> None:
+        for found in self._best(state):
+            if self._question.thresholds.admit(found):
+                self._clear = joined([*self._clear, _sighting(frame, found)], self._question.longest_absence)
+            elif self._question.candidates:
+                self._faint = joined([*self._faint, _sighting(frame, found)], self._question.longest_absence)
+
+
+def _sighting(frame: Frame, found: Detection) -> Appearance:
+    picture, left, top = surroundings(frame.image, found.box)
+    scale = min(_THUMBNAIL_SIDE / max(picture.shape[:2]), 1)
+    picture = cv2.resize(picture, [max(round(side * scale), 1) for side in picture.shape[1::-1]])
+    draw_box(picture, ((np.array(found.box) - (left, top, 0, 0)) * scale).tolist(), "", label_colour(found.label))
+    return Appearance(
+        label=found.label,
+        start=frame.time,
+        end=frame.time,
+        score=found.score,
+        best_time=frame.time,
+        box=found.box,
+        thumbnail=encode_jpeg(picture),
+    )

@@ -1,0 +1,73 @@
+"""The photos and videos that paths on the command line stand for."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from keepsight.engine import KeepsightError
+from keepsight.stream.media.listing import is_photo, is_video, list_files
+from keepsight.stream.media.photos import read_photo
+from keepsight.stream.media.video import VideoFile
+
+_URL = re.compile(r"\w\w+:/")
+_ROUNDING_SECONDS = 1e-3
+_KINDS: dict[str, Callable[[Path], bool]] = {
+    "photos": is_photo,
+    "videos": is_video,
+    "photos or videos": lambda path: is_photo(path) or is_video(path),
+}
+
+
+class Picture(NamedTuple):
+    """A frame or a photo. `fraction` is how much of its file comes before it."""
+
+    number: int
+    time: float
+    image: np.ndarray
+    fraction: float
+
+
+def gather(paths: Iterable[Path], kind: str = "photos or videos") -> list[Path]:
+    """Return the files named and those of this kind in and below the folders named, each once."""
+    files: dict[str, Path] = {}
+    for path in paths:
+        if not path.exists():
+            if _URL.match(str(path)):  # not repeated, since it may hold a password
+                raise KeepsightError("this command reads files; watch a camera or a URL with `keepsight run`")
+            raise KeepsightError(f"{path} does not exist; check the path")
+        found = list_files(path, _KINDS[kind], recursive=True) if path.is_dir() else [path]
+        if not found:
+            raise KeepsightError(f"{path} holds no {kind}; check the path")
+        for file in found:
+            files.setdefault(os.path.abspath(file), file)
+    return list(files.values())
+
+
+def pictures(path: Path, every: int = 1) -> Iterator[Picture]:
+    """Yield a video's frames, or a photo as frame 0."""
+    if is_photo(path):
+        yield Picture(0, 0.0, read_photo(path), 0.0)
+        return
+    with VideoFile(path) as video:
+        for frame in video.frames(every=every):
+            fraction = min(frame.time / video.duration, 1) if video.duration else 0.0
+            yield Picture(frame.index, frame.time, frame.image, fraction)
+
+
+def picture_at(path: Path, time: float) -> np.ndarray:
+    """Return a photo, or the frame of a video that is nearest to `time` seconds."""
+    if is_photo(path):
+        return read_photo(path)
+    with VideoFile(path) as video:
+        period = 1 / video.rate
+        for frame in video.frames(start=time - period / 2):
+            return frame.image
+        last = max(group.times[-1] for group in video.groups())
+        if time <= last + period + _ROUNDING_SECONDS:
+            for frame in video.frames(start=last - period / 2):
+                return frame.image
+    raise KeepsightError(f"{path} ends before {time:g} s, at {last + period:.2f} s; give an earlier time")

@@ -1,0 +1,121 @@
+"""Picks what is learned from: a bounded sample of the footage, however long that is."""
+
+import itertools
+import logging
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from keepsight.engine import KeepsightError
+from keepsight.stream.media.listing import is_photo, source_names
+from keepsight.stream.media.photos import read_photo
+from keepsight.stream.media.video import VideoFile
+
+from ..progress import Report
+from .sightings import Still
+
+_log = logging.getLogger(__name__)
+
+LONGEST_SIDE = 1280  # pixels, as the detector searches by default
+STRETCH_FRAMES = 120
+
+_MOST_STILLS = 110
+_SPARE = 2  # frames read for each that is wanted, since some will show nothing new
+_COMPARED_SIZE = 64, 48  # pixels
+_CHANGE = 16  # grey levels by which some pixel at that size differs in a frame that shows something new
+_STAGE = "Reading the footage"
+
+Item = TypeVar("Item")
+
+
+class Footage:
+    """`unreadable` holds the files that were reported and passed over."""
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        self._names = dict(zip(files, source_names(files), strict=True))
+        self.photos = [path for path in files if is_photo(path)]
+        self.videos = [path for path in files if not is_photo(path)]
+        self.unreadable: set[Path] = set()
+
+    def stills(self, report: Report) -> list[Still]:
+        """Return photos, and frames from all along each video. Where there are both, photos get at most half."""
+        photos = evenly(self.photos, _MOST_STILLS // 2 if self.videos else _MOST_STILLS)
+        videos = evenly(self.videos, _MOST_STILLS - len(photos))
+        stills: list[Still] = []
+        for done, path in enumerate(files := photos + videos):
+            report(_STAGE, done / len(files))
+            share = (_MOST_STILLS - len(stills)) // (len(files) - done)
+            frames = itertools.chain.from_iterable(self._read(path, _SPARE * share, 1))
+            stills += evenly(list(changed(frames)), share)
+        return stills
+
+    def stretches(self, report: Report, most: int) -> Iterator[list[Still]]:
+        """Yield runs of consecutive frames from all along each video."""
+        videos, left = evenly(self.videos, most), most
+        for done, path in enumerate(videos):
+            share = left // (len(videos) - done)
+            for number, stretch in enumerate(self._read(path, share, STRETCH_FRAMES)):
+                report("Following the objects", (done + number / share) / len(videos))
+                left -= 1
+                yield stretch
+
+    def _read(self, path: Path, count: int, length: int) -> Iterator[list[Still]]:
+        if path in self.unreadable:
+            return
+        try:
+            if is_photo(path):
+                yield [Still(self._names[path], None, shrunk(read_photo(path)))]
+                return
+            with VideoFile(path) as video:
+                yield from _stretches(video, self._names[path], count, length)
+        except KeepsightError as error:
+            if len(self._names) == 1:
+                raise
+            _log.error("%s", error)
+            self.unreadable.add(path)
+
+
+def _stretches(video: VideoFile, name: str, count: int, length: int) -> Iterator[list[Still]]:
+    """Cut a video in at most `count` equal parts, and yield the first frames of each. Little else is decoded."""
+    seconds = video.duration or max((group.times[-1] for group in video.groups()), default=0) + 1 / video.rate
+    period = seconds / min(count, math.ceil(seconds * video.rate / length))
+
+    def is_wanted(time: float, taken: Counter[int]) -> bool:
+        taken[part := int(time / period)] += 1
+        return part < count and taken[part] <= length
+
+    planned: Counter[int] = Counter()
+    taken: Counter[int] = Counter()
+    runs = itertools.groupby(video.groups(), lambda group: sum(is_wanted(time, planned) for time in group.times) > 0)
+    frames = (frame for wanted, run in runs if wanted for frame in video.decode(run) if is_wanted(frame.time, taken))
+    for _, part in itertools.groupby(frames, lambda frame: int(frame.time / period)):
+        yield [Still(name, frame.time, shrunk(frame.image)) for frame in part]
+    if not taken:
+        raise KeepsightError(f"{video.path} has no frame that can be decoded; check the file")
+
+
+def changed(stills: Iterable[Still]) -> Iterator[Still]:
+    """Leave out each still that shows the same as the one before it from its source."""
+    last: dict[str, np.ndarray] = {}
+    for still in stills:
+        small = cv2.resize(still.image, _COMPARED_SIZE, interpolation=cv2.INTER_AREA)
+        if still.source not in last or cv2.absdiff(small, last[still.source]).max() >= _CHANGE:
+            last[still.source] = small
+            yield still
+
+
+def evenly(items: Sequence[Item], most: int) -> list[Item]:
+    count = min(most, len(items))
+    return [items[(2 * number + 1) * len(items) // (2 * count)] for number in range(count)]
+
+
+def shrunk(image: np.ndarray) -> np.ndarray:
+    zoom = LONGEST_SIDE / max(image.shape[:2])
+    if zoom >= 1:
+        return image
+    return cv2.resize(image, [max(round(side * zoom), 1) for side in image.shape[1::-1]], interpolation=cv2.INTER_AREA)

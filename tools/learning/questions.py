@@ -1,0 +1,160 @@
+"""What learning was unsure of, kept in a file beside the model until the user answers."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, FiniteFloat, ValidationError
+
+from keepsight.engine import KeepsightError, Model, View
+from keepsight.engine.boxes import Box, iou
+from keepsight.engine.files.archive import damaged, read_archive, write_archive
+from keepsight.engine.files.locking import locked
+
+from ..sheet import surroundings
+
+MOST_WAITING = 40
+
+_KIND, _VERSION = "list of questions", 1
+_MOST_SETTLED = 1000  # places that are remembered, so as not to be asked about again
+_SAME_PLACE = 0.6  # IoU
+_LONGEST_SIDE = 480  # pixels of a question's picture
+_JPEG_QUALITY = 95
+
+_StoredBox = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+
+
+class Place(NamedTuple):
+    """Where in the footage a question comes from."""
+
+    label: str
+    source: str
+    box: _StoredBox
+
+    def is_near(self, other: "Place") -> bool:
+        return (self.label, self.source) == (other.label, other.source) and iou(self.box, other.box) > _SAME_PLACE
+
+
+@dataclass(frozen=True)
+class Question:
+    """Is what lies in `box` of the picture this object? `usefulness` is from 0 to 1."""
+
+    place: Place
+    box: Box
+    usefulness: float
+    jpeg: bytes = field(repr=False)
+
+    @classmethod
+    def about(cls, image: np.ndarray, place: Place, usefulness: float) -> "Question":
+        picture, left, top = surroundings(image, place.box)
+        zoom = min(_LONGEST_SIDE / max(picture.shape[:2]), 1)
+        picture = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        x, y, width, height = place.box
+        jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
+        return cls(place, ((x - left) * zoom, (y - top) * zoom, width * zoom, height * zoom), usefulness, jpeg)
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(self.label.encode() + self.jpeg).hexdigest()[:16]
+
+    @property
+    def label(self) -> str:
+        return self.place.label
+
+    @property
+    def picture(self) -> np.ndarray:
+        picture = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
+        if picture is None:
+            raise KeepsightError("that question's picture is damaged; skip it")
+        return picture
+
+    def taught_to(self, model: Model, is_it: bool, progress: Callable[[str, float], None] | None = None) -> Model:
+        """Return the model with the answer: a view, which counts as drawn, or a negative example."""
+        picture, label = self.picture, model._known(self.label)
+        if not is_it:
+            return model.add_negative(picture, label, self.box, progress=progress)
+        all_of_it = 0, 0, picture.shape[1], picture.shape[0]  # the rim may show more of the object, so is no clutter
+        return model.add([View(picture, label, self.box, ignore=[all_of_it])], progress=progress)
+
+
+class _Header(BaseModel):
+    waiting: list[tuple[Place, _StoredBox, FiniteFloat]]
+    settled: list[Place]
+
+
+class Questions:
+    """The questions of one model file. Any thread or process may use it."""
+
+    def __init__(self, model: str | os.PathLike[str]) -> None:
+        self.path = Path(f"{os.fspath(model)}.questions")
+
+    def waiting(self, labels: Collection[str]) -> list[Question]:
+        """Return the questions about these objects, the most useful first."""
+        return [question for question in self._read()[0] if question.label in labels]
+
+    def get(self, id: str) -> Question:
+        for question in self._read()[0]:
+            if question.id == id:
+                return question
+        raise KeepsightError("that question has been answered already")
+
+    def add(self, questions: Iterable[Question], labels: Collection[str]) -> None:
+        """Add those about places not asked about before. Questions about objects other than `labels` are dropped."""
+        with locked(self.path):
+            before, settled = self._read()
+            waiting = [question for question in before if question.label in labels]
+            for question in questions:
+                places = [*settled, *(other.place for other in waiting)]
+                if not any(map(question.place.is_near, places)) and all(question.id != other.id for other in waiting):
+                    waiting.append(question)
+            if waiting != before:
+                self._write(_ranked(waiting)[:MOST_WAITING], settled)
+
+    def settle(self, id: str) -> None:
+        """Remove a question that was answered or skipped."""
+        with locked(self.path):
+            waiting, settled = self._read()
+            if places := [question.place for question in waiting if question.id == id]:
+                self._write([question for question in waiting if question.id != id], [*settled, *places])
+
+    def rename(self, renamed: Mapping[str, str]) -> None:
+        """Have the questions follow objects to their new labels."""
+
+        def followed(place: Place) -> Place:
+            return place._replace(label=renamed.get(place.label, place.label))
+
+        if renamed and self.path.exists():
+            with locked(self.path):
+                waiting, settled = self._read()
+                self._write([replace(one, place=followed(one.place)) for one in waiting], [*map(followed, settled)])
+
+    def _read(self) -> tuple[list[Question], list[Place]]:
+        if not self.path.exists():
+            return [], []
+        header, arrays = read_archive(self.path, _KIND, _VERSION)
+        try:
+            stored = _Header.model_validate(header)
+            return [Question(*row, arrays[str(at)].tobytes()) for at, row in enumerate(stored.waiting)], stored.settled
+        except (ValidationError, KeyError):
+            raise damaged(str(self.path), _KIND) from None
+
+    def _write(self, waiting: list[Question], settled: list[Place]) -> None:
+        rows = [(question.place, question.box, question.usefulness) for question in waiting]
+        pictures = {str(at): np.frombuffer(question.jpeg, np.uint8) for at, question in enumerate(waiting)}
+        write_archive(self.path, _KIND, _VERSION, {"waiting": rows, "settled": settled[-_MOST_SETTLED:]}, pictures)
+
+
+def _ranked(questions: list[Question]) -> list[Question]:
+    """Each further question about one object is worth less, since its answer may follow from those before."""
+    asked: Counter[str] = Counter()
+    worth = {}
+    for question in sorted(questions, key=lambda question: -question.usefulness):
+        asked[question.label] += 1
+        worth[question] = question.usefulness / asked[question.label]
+    return sorted(questions, key=lambda question: -worth[question])

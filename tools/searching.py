@@ -1,0 +1,109 @@
+"""Sets up a detector for a command, and spells what it finds as the records do."""
+
+import logging
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import cv2
+import numpy as np
+
+from keepsight.engine import Detection, Detector, KeepsightError, Model
+from keepsight.engine.compiled import Compiled
+from keepsight.engine.tutor import INSTALL, is_installed
+
+from .datasets.labelled import clean_label
+from .progress import progress_bar
+from .thresholds import Thresholds
+
+if TYPE_CHECKING:
+    from keepsight.engine.tutor.tutor import Tutor
+
+_log = logging.getLogger(__name__)
+
+_SCORE_DIGITS = 6  # scores crowd near 1, and rounding must not tie what the detector ranks
+_BOX_DIGITS = 2
+
+
+class Searcher(Protocol):
+    """The fast detector, or the careful one."""
+
+    def detect(self, image: np.ndarray) -> list[Detection]: ...
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """How to search a frame, as the user gave it. Sizes are in the source's pixels; None is the default."""
+
+    min_size: float | None = None
+    max_size: float | None = None
+    resolution: int | None = None
+    search: str = "tree"
+
+    def __post_init__(self) -> None:
+        if self.min_size and self.max_size and self.min_size > self.max_size:
+            raise KeepsightError(f"--min-size {self.min_size:g} is above --max-size {self.max_size:g}; swap them")
+
+    def detector(self, model: Model | Compiled, min_score: float) -> Detector:
+        """Return a detector that keeps to one thread."""
+        cv2.setNumThreads(0)
+        return Detector(
+            model,
+            min_score=min_score,
+            search=str(self.search),
+            min_size=self.min_size,
+            max_size=self.max_size,
+            resolution=self.resolution,
+        )
+
+    def searcher(self, model: Model | Compiled, min_score: float, tutor: "Tutor | None") -> Searcher:
+        """Return the fast detector or, with a tutor, both together."""
+        if tutor is None:
+            return self.detector(model, min_score)
+        from keepsight.engine.tutor.careful import CarefulDetector
+
+        sizes = self.min_size or 0, self.max_size or math.inf
+        return CarefulDetector(tutor, self.detector(model, 0), min_score, sizes)
+
+
+def tutor_of(model: Model) -> "Tutor | None":
+    """Return None for a model without objects."""
+    if not is_installed():
+        raise KeepsightError(f"--careful needs the tutor; {INSTALL}")
+    from keepsight.engine.tutor.network import Network
+    from keepsight.engine.tutor.tutor import Tutor
+
+    if not model.labels:
+        return None
+    network = Network()  # before our progress bar, since a download has its own
+    with progress_bar() as report:
+        return Tutor(network, model, report)
+
+
+def thresholds_for(model: Model, given: Thresholds) -> Thresholds:
+    """Return the thresholds under the model's own labels, refusing a name that it lacks."""
+    return Thresholds(given.general, {known_label(model, name): score for name, score in given.own.items()})
+
+
+def load_for_search(path: Path) -> Model:
+    model = Model.load(path)
+    if not model.labels:
+        _log.warning("%s holds no objects, so nothing will be found; teach it some", path)
+    return model
+
+
+def known_label(model: Model, typed: str) -> str:
+    """Return the model's label that the user means."""
+    label = typed if typed in model.labels else clean_label(typed)
+    if label not in model.labels:
+        raise KeepsightError(f"the model has no object {label!r}; it has {', '.join(model.labels) or 'none'}")
+    return label
+
+
+def detection_record(found: Detection) -> dict[str, Any]:
+    return {
+        "label": found.label,
+        "score": round(found.score, _SCORE_DIGITS),
+        "box": [round(value, _BOX_DIGITS) for value in found.box],
+    }

@@ -1,0 +1,140 @@
+"""Puts the routes together and serves them, inside a pipeline or for one that runs elsewhere."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from aiohttp import web
+
+from keepsight.engine import Model
+from keepsight.engine.boxes import Box
+from keepsight.stream.client.feed import Feed
+from keepsight.stream.logs import log
+from keepsight.stream.service import Context
+from keepsight.stream.wire.codec import Record
+
+from .access import Access
+from .areas import AreaRoutes
+from .guard import Guard
+from .history import HistoryRoutes
+from .live import LiveRoute
+from .monitoring import MonitoringRoutes
+from .pipeline import Pipeline
+from .settings import ViewerSettings, listen
+from .sources import PlaybackRoute, describe_source
+from .teaching.editor import ModelEditor
+from .teaching.model_routes import ModelRoutes
+from .teaching.picture_routes import PictureRoutes
+from .teaching.pictures import HeldPictures
+from .teaching.questions import WaitingQuestions
+
+_STATIC = Path(__file__).resolve().parent / "static"  # an editable install links each file, and links are not served
+_SHUTDOWN_SECONDS = 0.5
+_STOP_CHECK_SECONDS = 2.0  # for which a failure may have to wait for the thread that looks
+_WAITING_THREADS = 32  # they wait on sockets, so the default, which follows the cores, is too few
+
+
+class Teaching(NamedTuple):
+    """What only a viewer that may change the model has."""
+
+    editor: ModelEditor
+    questions: WaitingQuestions
+
+    def describe(self, labels: Sequence[str]) -> Record:
+        undoable = self.editor.undoable
+        return {
+            "revision": self.editor.revision,
+            "undoable": undoable and undoable.message,
+            "change": undoable and undoable.id,
+            "progress": self.editor.progress,
+            "questions": self.questions.describe(labels),
+        }
+
+
+def run_viewer(settings: ViewerSettings, context: Context) -> None:
+    """Be a pipeline's own viewer, which can teach."""
+    access = settings.access(context.settings.insecure)
+    control = context.control
+    pipeline = Pipeline(context.feed, control)
+    questions = WaitingQuestions(context.settings.model)
+
+    def publish(model: Model, renamed: Mapping[str, str]) -> None:
+        questions.follow(model, renamed)
+        control.set_model(model._compiled, renamed)
+
+    teaching = None if access.watch_only else Teaching(ModelEditor(context.settings.model, publish), questions)
+    synthetic = any(source.painter for source in context.settings.sources.values())
+    notice = (
+        "This scene is synthetic: Keepsight draws it. The teaching and the detection are real." if synthetic else ""
+    )
+    app = build_app(access, pipeline, teaching, notice)
+    listener = listen(access)
+    context.ready()
+    asyncio.run(_serve(app, pipeline, listener, context.stopping))
+
+
+def run_remote_viewer(access: Access, endpoint: str, key: Path | None, stopping: threading.Event) -> None:
+    """Show the pipeline that publishes at an endpoint."""
+    pipeline = Pipeline(lambda kind: Feed(endpoint, [kind], key=key))
+    asyncio.run(_serve(build_app(access, pipeline), pipeline, listen(access), stopping))
+
+
+def build_app(
+    access: Access, pipeline: Pipeline, teaching: Teaching | None = None, notice: str = ""
+) -> web.Application:
+    """Without `teaching`, the routes that change anything do not exist."""
+    page = (_STATIC / "index.html").read_text(encoding="utf-8")
+    followed: dict[str, Box | None] = {}
+
+    async def front_page(_request: web.Request) -> web.Response:
+        return web.Response(text=page, content_type="text/html")
+
+    def describe() -> Record:
+        labels = pipeline.status.get("model", {}).get("labels", [])
+        sources = pipeline.status.get("sources", [])
+        return {
+            "connected": pipeline.connected,
+            "state": pipeline.status.get("state"),
+            "healthy": pipeline.status.get("healthy"),
+            "commands": pipeline.commands,
+            "notice": notice,
+            "stored": pipeline.status.get("stored"),
+            "unwritable": pipeline.status.get("unwritable", {}),
+            "labels": labels,
+            "sources": [describe_source(source, pipeline.is_stalled(source["name"])) for source in sources],
+            "teaching": teaching and teaching.describe(labels),
+        }
+
+    app = web.Application()
+    app.router.add_get("/", front_page)
+    app.router.add_static("/static", _STATIC)
+    Guard(access, page).install(app)
+    MonitoringRoutes(pipeline).install(app)
+    HistoryRoutes(pipeline).install(app)
+    LiveRoute(pipeline, describe, followed).install(app)
+    AreaRoutes(pipeline).install(app, changeable=teaching is not None)
+    if teaching:
+        pictures = HeldPictures()
+        PlaybackRoute(pipeline).install(app)
+        ModelRoutes(teaching.editor, pictures, teaching.questions).install(app)
+        PictureRoutes(pipeline, teaching.editor, pictures, followed).install(app)
+    return app
+
+
+async def _serve(app: web.Application, pipeline: Pipeline, listener: socket.socket, stopping: threading.Event) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_WAITING_THREADS))
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
+    await runner.setup()
+    site = web.SockSite(runner, listener)
+    await site.start()
+    log.info("The viewer is at %s", site.name)
+    async with asyncio.TaskGroup() as tasks:
+        following = tasks.create_task(pipeline.run())
+        while not stopping.is_set():
+            await asyncio.to_thread(stopping.wait, _STOP_CHECK_SECONDS)
+        await runner.cleanup()
+        following.cancel()

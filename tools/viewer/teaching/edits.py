@@ -1,0 +1,139 @@
+"""What the page can ask of the model. Each request plans its change when its turn comes, from lasting ids."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from keepsight.engine import KeepsightError, Model, View
+from keepsight.engine.pictures.view import checked_label
+from keepsight.engine.teaching.material import Crop
+
+from .editor import Change, Current, Plan, Progress
+from .pictures import HeldPictures, Shares, to_pixels
+
+_NewLabel = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_NOUNS = {"view": "view", "negative": "negative example"}
+
+
+class OfObject(BaseModel):
+    """`label` is the object's label as the page knew it, and `object` its id."""
+
+    label: str
+    object: str | None = None
+
+    def label_in(self, current: Current) -> str:
+        return current.objects.label_of(self.object, self.label)
+
+
+class Removal(OfObject):
+    def plan(self, current: Current) -> Change:
+        label = self.label_in(current)
+        return Change(f"Removed {label}", lambda model, progress: model.remove(label, progress=progress))
+
+
+class Renaming(OfObject):
+    name: _NewLabel
+    join: bool = True
+    """Whether the user knows that the name is taken, and wants the two objects to become one."""
+
+    def plan(self, current: Current) -> Change:
+        label, name = self.label_in(current), checked_label(self.name)
+        joins = name != label and name in current.model.labels
+        if joins and not self.join:
+            raise KeepsightError(f"There is an object {name} already; choose another name")
+        return Change(
+            f"Joined {label} to {name}" if joins else f"Renamed {label} to {name}",
+            lambda model, progress: model.rename(label, name, progress=progress),
+            {label: name},
+        )
+
+
+class _Marked(BaseModel):
+    picture: str
+    box: Shares
+
+
+class Examples(OfObject):
+    """Boxes on held pictures, which show the object or do not."""
+
+    label: _NewLabel
+    views: Annotated[list[_Marked], Field(min_length=1)]
+
+    def plan(self, pictures: HeldPictures, is_it: bool) -> Plan:
+        """The pictures are taken now, since they may no longer be held when the change's turn comes."""
+        images = [pictures[view.picture] for view in self.views]
+        marked = [(image, to_pixels(view.box, image)) for image, view in zip(images, self.views, strict=True)]
+
+        def planned(current: Current) -> Change:
+            label = checked_label(self.label_in(current))
+
+            def teach(model: Model, progress: Progress) -> Model:
+                return model.add([View(image, label, box) for image, box in marked], progress=progress)
+
+            def reject(model: Model, progress: Progress) -> Model:
+                for image, box in marked:
+                    model = model.add_negative(image, label, box, progress=progress)
+                return model
+
+            return Change(taught(current.model, label, is_it, len(marked)), teach if is_it else reject)
+
+        return planned
+
+
+class ExampleRemoval(OfObject):
+    ids: Annotated[list[str], Field(min_length=1)]
+
+    def plan(self, current: Current, kind: str) -> Change:
+        label = self.label_in(current)
+        examples = examples_of(current.model, kind)
+        places = {example.id: index for index, example in enumerate(examples) if example.label == label}
+        if not places.keys() >= set(self.ids):
+            raise KeepsightError(f"That {_NOUNS[kind]} of {label} has been removed already")
+        return _without(current.model, kind, {places[id] for id in self.ids})
+
+
+class Numbered(BaseModel):
+    """An example named by its place in one revision of the file. The page uses ids instead."""
+
+    index: Annotated[int, Field(ge=0)]
+    revision: str
+
+    def find(self, current: Current, kind: str) -> Crop:
+        if self.revision != current.revision:
+            raise KeepsightError("The model has changed meanwhile; look at it again, then repeat this")
+        if self.index >= len(examples := examples_of(current.model, kind)):
+            raise KeepsightError(f"The model has no such {_NOUNS[kind]}; reload the page")
+        return examples[self.index]
+
+    def plan(self, current: Current, kind: str) -> Change:
+        self.find(current, kind)
+        return _without(current.model, kind, {self.index})
+
+
+def examples_of(model: Model, kind: str) -> tuple[Crop, ...]:
+    """`kind` is "view" or "negative". `model.views` would copy every picture."""
+    return model._material.views if kind == "view" else model._material.negatives
+
+
+def taught(before: Model, label: str, is_it: bool, examples: int = 1) -> str:
+    """Describe the adding of views or of negative examples."""
+    if not is_it:
+        return f"Learned that this is not {label}"
+    return f"Added {_amount(examples, 'view')} of {label}" if label in before.labels else f"Learned {label}"
+
+
+def _without(before: Model, kind: str, indexes: set[int]) -> Change:
+    def apply(model: Model, progress: Progress) -> Model:
+        remove = Model.remove_view if kind == "view" else Model.remove_negative
+        for index in sorted(indexes, reverse=True):
+            model = remove(model, index, progress=progress)
+        return model
+
+    label = examples_of(before, kind)[min(indexes)].label
+    if kind == "view" and len(indexes) == sum(view.label == label for view in before._material.views):
+        return Change(f"Removed {label}, which had no other view", apply)
+    return Change(f"Removed {_amount(len(indexes), _NOUNS[kind])} of {label}", apply)
+
+
+def _amount(count: int, noun: str) -> str:
+    return f"a {noun}" if count == 1 else f"{count} {noun}s"

@@ -1,0 +1,151 @@
+"""The routes that list and change the model, and those that answer what learning was unsure of."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Literal, TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, TypeAdapter
+
+from keepsight.engine.teaching.material import Crop
+from keepsight.stream.media.photos import encode_jpeg
+from keepsight.stream.wire.codec import Record
+
+from . import edits
+from .editor import Current, ModelEditor, Plan, Saved
+from .pictures import HeldPictures, thumbnail
+from .questions import WaitingQuestions
+
+_Result = TypeVar("_Result")
+_EXAMPLE_REMOVAL = TypeAdapter[edits.ExampleRemoval | edits.Numbered](edits.ExampleRemoval | edits.Numbered)
+_LASTING = {"Cache-Control": "private, max-age=3600"}  # for an address that names its content
+
+
+class _Undo(BaseModel):
+    change: str | None = None
+
+
+class _Answer(BaseModel):
+    question: str
+    answer: Literal["yes", "no", "skip"]
+
+
+class ModelRoutes:
+    def __init__(self, editor: ModelEditor, pictures: HeldPictures, questions: WaitingQuestions) -> None:
+        self._editor = editor
+        self._pictures = pictures
+        self._questions = questions
+        self._in_order = asyncio.Lock()  # unlike a thread's lock, it serves those that wait in order
+
+    def install(self, app: web.Application) -> None:
+        app.router.add_get("/api/model", self._list)
+        app.router.add_get("/api/model/example/{id}", self._show)
+        app.router.add_get(r"/api/model/{kind:view|negative}/{index:\d+}", self._show_numbered)
+        app.router.add_post("/api/model/{verb:teach|reject}", self._teach)
+        app.router.add_post("/api/model/rename", self._rename)
+        app.router.add_post("/api/model/remove", self._remove)
+        app.router.add_post("/api/model/remove-{kind:view|negative}", self._remove_example)
+        app.router.add_post("/api/model/undo", self._undo)
+        app.router.add_post("/api/model/answer", self._answer)
+        app.router.add_get("/api/questions/{id}", self._show_question)
+
+    async def _list(self, _request: web.Request) -> web.Response:
+        listing = await _in_background(lambda: _listing(self._editor.current()))
+        threading.Thread(target=self._editor.warm_up, daemon=True).start()  # the user may be about to teach
+        return web.json_response(listing)
+
+    async def _show(self, request: web.Request) -> web.Response:
+        material = (await _in_background(self._editor.current)).model._material
+        for example in material.views + material.negatives:
+            if example.id == request.match_info["id"]:
+                return _picture_of(example)
+        raise web.HTTPNotFound(text="The model has no such view")
+
+    async def _show_numbered(self, request: web.Request) -> web.Response:
+        wanted = edits.Numbered.model_validate({**request.query, **request.match_info})
+        return _picture_of(wanted.find(await _in_background(self._editor.current), request.match_info["kind"]))
+
+    async def _show_question(self, request: web.Request) -> web.Response:
+        question = await asyncio.to_thread(self._questions.store.get, request.match_info["id"])
+        return web.Response(body=question.jpeg, content_type="image/jpeg", headers=_LASTING)
+
+    async def _teach(self, request: web.Request) -> web.Response:
+        wanted = edits.Examples.model_validate_json(await request.read())
+        return await self._change(wanted.plan(self._pictures, is_it=request.match_info["verb"] == "teach"))
+
+    async def _rename(self, request: web.Request) -> web.Response:
+        return await self._change(edits.Renaming.model_validate_json(await request.read()).plan)
+
+    async def _remove(self, request: web.Request) -> web.Response:
+        return await self._change(edits.Removal.model_validate_json(await request.read()).plan)
+
+    async def _remove_example(self, request: web.Request) -> web.Response:
+        wanted = _EXAMPLE_REMOVAL.validate_json(await request.read())
+        return await self._change(partial(wanted.plan, kind=request.match_info["kind"]))
+
+    async def _undo(self, request: web.Request) -> web.Response:
+        wanted = _Undo.model_validate_json(await request.read() or "{}")
+        return await self._save(partial(self._editor.undo, wanted.change))
+
+    async def _answer(self, request: web.Request) -> web.Response:
+        wanted = _Answer.model_validate_json(await request.read())
+        is_it = {"yes": True, "no": False}.get(wanted.answer)
+        return await self._save(partial(self._questions.answer, wanted.question, is_it, self._editor))
+
+    async def _change(self, plan: Plan) -> web.Response:
+        return await self._save(partial(self._editor.change, plan))
+
+    async def _save(self, work: Callable[[], Saved]) -> web.Response:
+        async with self._in_order:
+            saved = await _in_background(work)
+        return web.json_response({"message": saved.message, "change": saved.id})
+
+
+def _listing(current: Current) -> Record:
+    model = current.model
+
+    def examples(kind: str, label: str) -> dict[int, Crop]:
+        return {index: one for index, one in enumerate(edits.examples_of(model, kind)) if one.label == label}
+
+    objects = []
+    for report in model.report():
+        views, negatives = examples("view", report.label), examples("negative", report.label)
+        objects.append(
+            {
+                "id": current.objects.by_label[report.label],
+                "label": report.label,
+                "strength": float(report.strength),
+                "warnings": report.warnings,
+                "views": list(views),
+                "negatives": list(negatives),
+                "examples": [
+                    {"id": one.id, "kind": "learned" if one.learned and own is views else kind, "index": index}
+                    for kind, own in (("drawn", views), ("negative", negatives))
+                    for index, one in own.items()
+                ],
+            }
+        )
+    return {"revision": current.revision, "objects": objects}
+
+
+def _picture_of(example: Crop) -> web.Response:
+    jpeg = encode_jpeg(thumbnail(example.picture, example.box))
+    return web.Response(body=jpeg, content_type="image/jpeg", headers=_LASTING)
+
+
+async def _in_background(work: Callable[[], _Result]) -> _Result:
+    """Like `asyncio.to_thread`, but the process may exit without waiting, for learning can take minutes."""
+    outcome: Future[_Result] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
