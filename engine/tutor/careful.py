@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from .. import Detection  # X, Detector
+from ..detection import Detection
+from ..detector import Detector
 from .inspection import Inspection
 from .tutor import Tutor
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .. import Model  # X
 from ..boxes import Box
+from ..model import Model
 from ..teaching.imagery.clutter import synthesise
 from ..teaching.material import Clutter, Crop, Progress
 from .classifier import Example

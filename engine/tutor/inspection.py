@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import Detection  # X
 from ..boxes import Box, iou, overlaps
-from ..detection import suppress
+from ..detection import Detection, suppress
 from .features import Grid, close_grid, descriptor, whole_grid
 from .locator import Locator
 from .network import Network

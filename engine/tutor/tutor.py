@@ -1,6 +1,7 @@
 """The tutor of one model."""
 
-from .. import KeepsightError  # X, Model
+from ..errors import KeepsightError
+from ..model import Model
 from ..teaching.material import Progress
 from .classifier import Classifier
 from .examples import study

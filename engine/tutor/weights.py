@@ -10,7 +10,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.numpy import load
 
-from .. import KeepsightError  # X
+from ..errors import KeepsightError
 
 _log = logging.getLogger(__name__)
 
