@@ -12,9 +12,10 @@ from .compiled import Compiled, CompiledView, Entry
 from .errors import KeepsightError
 from .model_file import read_model, write_model
 from .pictures.view import AnyPicture, View, as_bgr, checked_label
+from .progress import Progress
 from .search.layout import BLOCK, PARTS, WINDOW
 from .teaching.basis import Basis
-from .teaching.material import Crop, Material, Progress, crop_of
+from .teaching.material import Crop, Material, crop_of
 from .teaching.report import ObjectReport, report_on
 
 _log = logging.getLogger(__name__)

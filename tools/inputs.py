@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.engine import KeepsightError
+from keepsight.engine.pictures.photos import read_photo
 from keepsight.stream.media.listing import is_photo, is_video, list_files
-from keepsight.stream.media.photos import read_photo
 from keepsight.stream.media.video import VideoFile
 
 _URL = re.compile(r"\w\w+:/")

@@ -2,28 +2,28 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bar
 
-Report = Callable[[str, float], None]
-"""Takes the name of a stage, and the fraction of it that is done."""
+from keepsight.engine.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 2.0
 
 
 @contextmanager
-def progress_bar() -> Iterator[Report]:
+def progress_bar() -> Iterator[Progress]:
     """Yield a function to report progress to. The bar is gone when the block ends."""
     if not sys.stderr.isatty():
         yield _PlainLines()
         return
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     console = Console(stderr=True, soft_wrap=True)  # rows that pass above the bar are not broken into lines
-    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with Bar(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task("", total=1.0)
 
         def report(stage: str, fraction: float) -> None:

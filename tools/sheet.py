@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from keepsight.engine.boxes import Box
+from keepsight.engine.pictures.pixels import surroundings
 from keepsight.stream.media.lettering import lettering
 from keepsight.stream.media.overlay import Colour
 
@@ -16,7 +17,6 @@ _LETTER = 14
 _LINE = 19
 _PAPER = 32
 _COLUMNS = 6
-_CONTEXT = 0.35  # of a box's longer side, shown on each side of it
 
 
 class Mark(NamedTuple):
@@ -43,16 +43,6 @@ def tile(image: np.ndarray, marks: Iterable[Mark], caption: Sequence[str], aroun
         ink = lettering(line, _LETTER)[:_LINE, :_SIDE, None]
         paper[_SIDE + _GAP + count * _LINE :][: ink.shape[0], : ink.shape[1]] = np.maximum(ink, _PAPER)
     return np.pad(paper, ((_GAP, _GAP), (_GAP, _GAP), (0, 0)), constant_values=_PAPER)
-
-
-def surroundings(image: np.ndarray, box: Box) -> tuple[np.ndarray, int, int]:
-    """Return the part of a picture around a box, with its left and top."""
-    x, y, width, height = box
-    margin = _CONTEXT * max(width, height)
-    left = int(np.clip(x - margin, 0, image.shape[1] - 1))
-    top = int(np.clip(y - margin, 0, image.shape[0] - 1))
-    right, bottom = max(round(x + width + margin), left + 1), max(round(y + height + margin), top + 1)
-    return image[top:bottom, left:right], left, top
 
 
 def sheet(tiles: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The one decoder of photos: whatever their format, they come out upright, as 8-bit BGR."""
+"""Reading and writing photos. Whatever their format, they come out upright, as 8-bit BGR."""
 
 import io
 import struct
@@ -53,6 +53,16 @@ def read_photo(path: Path | str, alpha: bool = False) -> np.ndarray:
 def decode_photo(data: bytes, name: str, alpha: bool = False) -> np.ndarray:
     """Do as `read_photo` for a file's content. `name` is for messages."""
     return _decode(io.BytesIO(data), name, alpha)
+
+
+def write_photo(path: Path, image: np.ndarray) -> None:
+    """Save a BGR or BGRA image in the format that the name tells."""
+    if not cv2.haveImageWriter(f"photo{path.suffix}"):
+        raise KeepsightError(f"cannot save a picture as {path}; end its name with .jpg or .png")
+    try:
+        path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+    except OSError as error:
+        raise KeepsightError(f"cannot write {path}: {error.strerror}; choose another place") from None
 
 
 def pillow_pixels(photo: Image.Image, alpha: bool = False) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..compiled import Shared
+from ..progress import Progress
 from ..search.classification import whitened
 from ..search.histograms import windows_of
 from ..search.layout import CELL_BYTES, FINE_GRID, GRID, NODE_BYTES, POSE_SIZES
@@ -16,7 +17,7 @@ from .discriminant import scatter, spectrum
 from .imagery.clutter import sample_of
 from .imagery.sprites import Sprite, sprite_of
 from .imagery.variants import wobbles
-from .material import Clutter, Progress
+from .material import Clutter
 from .proposing.index import grow_nodes
 from .proposing.parts import fit_weights, spreads_of
 from .proposing.pose_filters import neighbour_covariances

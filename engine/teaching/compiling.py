@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from threadpoolctl import ThreadpoolController
 
 from ..compiled import CompiledView
+from ..progress import Progress
 from .basis import Basis
 from .basis_fitting import fit_basis
-from .material import Clutter, Crop, Progress
+from .material import Clutter, Crop
 from .settings import TeachingSettings
 from .view_compiler import ViewCompiler
 

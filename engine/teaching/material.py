@@ -3,7 +3,7 @@
 import hashlib
 import math
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,9 +15,6 @@ from ..errors import KeepsightError
 from ..limits import MOST_OBJECTS, MOST_VIEWS
 from ..pictures.view import AnyPicture, View, as_bgr, checked_label, clipped_box, given_mask
 from .masks import estimate_mask
-
-Progress = Callable[[str, float], None]
-"""Is told the name of a stage and the share of it that is done."""
 
 CROP_SIDE = 112  # pixels, the root of a box's area; larger views are scaled down to it
 LONGEST_CROP = 1024  # pixels

@@ -10,8 +10,9 @@ import numpy as np
 
 from ..boxes import Box
 from ..model import Model
+from ..progress import Progress
 from ..teaching.imagery.clutter import synthesise
-from ..teaching.material import Clutter, Crop, Progress
+from ..teaching.material import Clutter, Crop
 from .classifier import Example
 from .features import close_grid, descriptor, whole_grid
 from .locator import Outline, second_moment

@@ -2,7 +2,7 @@
 
 from ..errors import KeepsightError
 from ..model import Model
-from ..teaching.material import Progress
+from ..progress import Progress, unreported
 from .classifier import Classifier
 from .examples import study
 from .locator import Locator
@@ -14,7 +14,7 @@ MOST_OBJECTS = 100
 class Tutor:
     """Knows a model's objects from what the user taught. It never changes, so threads may share it."""
 
-    def __init__(self, network: Network, model: Model, report: Progress = lambda stage, share: None) -> None:
+    def __init__(self, network: Network, model: Model, report: Progress = unreported) -> None:
         if len(model.labels) > MOST_OBJECTS:
             raise KeepsightError(f"the tutor takes at most {MOST_OBJECTS} objects; split them over several models")
         self.network = network

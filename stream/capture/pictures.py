@@ -31,8 +31,9 @@ def boxed(image: np.ndarray, boxes: Iterable[Box], label: str = "") -> np.ndarra
 
 def alert_picture(image: np.ndarray, request: AlertPicture, folder: Path) -> np.ndarray:
     """Return the frame of an alert. An earlier picture, if it is still kept, goes above it or on its left."""
+    from keepsight.engine.pictures.photos import read_photo
+
     from ..media.overlay import draw_caption, draw_zones
-    from ..media.photos import read_photo
 
     picture = boxed(image, request.boxes, request.label)
     height, width = picture.shape[:2]

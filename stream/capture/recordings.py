@@ -51,7 +51,7 @@ def open_recording(source: SourceSettings) -> Recording:
 
 
 def _images(path: Path) -> Recording:
-    from ..media.photos import read_photo  # Pillow would slow the start of every other source
+    from keepsight.engine.pictures.photos import read_photo  # Pillow would slow the start of every other source
 
     photos = list_files(path) if path.is_dir() else [path]
     if not photos:

@@ -21,8 +21,8 @@ from requests.auth import HTTPBasicAuth, HTTPDigestAuth
 from keepsight.engine import KeepsightError
 from keepsight.engine.limits import MOST_PIXELS
 from keepsight.engine.pictures import jpeg as jpeg
+from keepsight.engine.pictures.photos import decode_photo
 
-from ..media.photos import decode_photo
 from ..media.upright import Upright
 from .login import REFUSED, CameraError, digest_algorithms, ffmpeg_refusal, split_login
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.files.archive import write_atomically
+from keepsight.engine.pictures.pixels import encode_jpeg
 
 from ..media.listing import list_files, list_folders
-from ..media.photos import encode_jpeg
 from ..store.layout import OBJECT_SUFFIX, track_stem
 
 _log = logging.getLogger(__name__)

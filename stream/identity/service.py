@@ -13,9 +13,9 @@ from keepsight.engine.identify.gallery.gallery import Gallery
 from keepsight.engine.identify.maps import SIDE
 from keepsight.engine.identify.pairwise.identifier import Identifier, general_identifier
 from keepsight.engine.identify.pairwise.named_examples import NamedExamples
+from keepsight.engine.pictures.photos import decode_photo, read_photo
 
 from ..logs import Trouble
-from ..media.photos import decode_photo, read_photo
 from ..service import Context
 from ..store.layout import OBJECT_SUFFIX, track_stem
 from ..wire.codec import Record

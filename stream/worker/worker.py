@@ -14,9 +14,9 @@ import zmq
 
 from keepsight.engine import Detector, KeepsightError
 from keepsight.engine.compiled import Compiled
+from keepsight.engine.pictures.photos import decode_photo
 
 from ..logs import Trouble, log
-from ..media.photos import decode_photo
 from ..monitoring.planning.searching import carry_out
 from ..service import Context
 from ..wire.codec import WIRE_VERSION, Malformed, Payload, receive, send, unpack

@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 
 from keepsight.engine import Model
-from keepsight.stream.media.photos import encode_jpeg
+from keepsight.engine.pictures.pixels import encode_jpeg
 from keepsight.tools.demo import scene
 from support.viewer import ViewedRun
 from support.web_camera import web_camera

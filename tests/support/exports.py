@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 import cv2
 import numpy as np
 
-from keepsight.stream.media.photos import write_photo
+from keepsight.engine.pictures.photos import write_photo
 from keepsight.tools.demo import artwork, scene
 
 

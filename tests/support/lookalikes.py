@@ -6,7 +6,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from keepsight.stream.media.photos import write_photo
+from keepsight.engine.pictures.photos import write_photo
 from keepsight.tools.demo import scene
 
 SIZE = (320, 240)

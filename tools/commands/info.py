@@ -21,7 +21,7 @@ def info(
     Example: keepsight info things.keepsight --parts parts.jpg
     """
     from keepsight.engine import KeepsightError, Model
-    from keepsight.stream.media.photos import write_photo
+    from keepsight.engine.pictures.photos import write_photo
 
     from ..teaching.description import describe, parts_sheet, print_report
 

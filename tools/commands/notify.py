@@ -15,7 +15,7 @@ def notify(
 
     Example: keepsight notify --config driveway.toml
     """
-    from keepsight.stream.media.photos import encode_jpeg
+    from keepsight.engine.pictures.pixels import encode_jpeg
 
     from ..bridges.notify import recipients
     from ..demo.scene import image_at

@@ -53,7 +53,7 @@ def teach(
     Example: keepsight teach door.mp4 --at 1:30 --label van --box 40,30,200,120 -o van.keepsight
     """
     from keepsight import engine
-    from keepsight.stream.media.photos import write_photo
+    from keepsight.engine.pictures.photos import write_photo
 
     from ..inputs import gather
     from ..progress import progress_bar

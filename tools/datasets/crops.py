@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 
 from keepsight.engine import KeepsightError
+from keepsight.engine.pictures.photos import photo_size
 from keepsight.stream.media.listing import list_files, list_folders
-from keepsight.stream.media.photos import photo_size
 
 from .labelled import LabelledObject, LabelledPhoto, clean_label
 from .photo_index import PHOTO_FOLDERS

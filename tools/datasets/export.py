@@ -17,9 +17,9 @@ import yaml
 from keepsight.engine import KeepsightError
 from keepsight.engine.boxes import Box
 from keepsight.engine.pictures.photos import is_plain
+from keepsight.engine.pictures.pixels import encode_jpeg
 from keepsight.stream.media.listing import is_photo
 from keepsight.stream.media.overlay import draw
-from keepsight.stream.media.photos import encode_jpeg
 
 _log = logging.getLogger(__name__)
 

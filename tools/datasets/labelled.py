@@ -14,8 +14,8 @@ import numpy as np
 from keepsight.engine import KeepsightError, View
 from keepsight.engine.boxes import Box
 from keepsight.engine.limits import MOST_PIXELS
+from keepsight.engine.pictures.photos import PhotoSize, decode_photo, photo_size, read_photo
 from keepsight.engine.pictures.view import SMALLEST_SIDE, clipped_box, given_mask
-from keepsight.stream.media.photos import PhotoSize, decode_photo, photo_size, read_photo
 
 _log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Base64Bytes, Field
 
-from keepsight.stream.media.photos import decode_photo
+from keepsight.engine.pictures.photos import decode_photo
 
 from .documents import Entry, validated
 from .labelled import LabelledObject, LabelledPhoto, labelled_photo

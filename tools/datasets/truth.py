@@ -13,8 +13,8 @@ from pydantic import NonNegativeInt
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.boxes import Box
+from keepsight.engine.pictures.photos import read_photo
 from keepsight.stream.media.listing import is_photo, source_names
-from keepsight.stream.media.photos import read_photo
 from keepsight.stream.media.video import VideoFile
 
 from .documents import Entry, read_text, validated

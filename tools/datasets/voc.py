@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from keepsight.engine import KeepsightError
-from keepsight.stream.media.photos import read_photo
+from keepsight.engine.pictures.photos import read_photo
 
 from .documents import angle, child_text, number
 from .labelled import LabelledObject, LabelledPhoto, labelled_photo

@@ -10,8 +10,8 @@ import numpy as np
 import yaml
 
 from keepsight.engine import KeepsightError
+from keepsight.engine.pictures.photos import photo_size
 from keepsight.stream.media.listing import list_files
-from keepsight.stream.media.photos import photo_size
 
 from .documents import number, read_text
 from .labelled import LabelledObject, LabelledPhoto, labelled_photo

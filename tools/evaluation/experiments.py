@@ -10,13 +10,13 @@ from keepsight.engine.detection import suppress
 from keepsight.engine.detector import DEFAULT_RESOLUTION
 from keepsight.engine.frame_search import FrameSearch
 from keepsight.engine.model import assembled
+from keepsight.engine.progress import Progress, unreported
 from keepsight.engine.search.layout import FEATURE_TYPES, Effort
 from keepsight.engine.teaching.compiling import basis_for, compile_views
 from keepsight.engine.teaching.material import Material
 from keepsight.engine.teaching.settings import TeachingSettings
 
 from ..datasets.truth import LabelledSource
-from ..progress import Report
 from ..table import table
 from .scoring import Scores
 
@@ -50,7 +50,7 @@ def trials() -> Iterator[Trial]:
 
 
 def run_trials(
-    chosen: Sequence[Trial], material: Material, sources: Sequence[LabelledSource], report: Report
+    chosen: Sequence[Trial], material: Material, sources: Sequence[LabelledSource], report: Progress
 ) -> Iterator[dict[str, Any]]:
     """Measure each trial twice: its first stage alone, which is the thesis's method, and the whole detector."""
     settings, compiled = None, Compiled()
@@ -71,8 +71,8 @@ def run_trials(
 
 
 def _compiled(material: Material, settings: TeachingSettings) -> Compiled:
-    basis = basis_for(material.clutter, lambda stage, share: None, settings)
-    arrays = compile_views(material.views, basis, material.rotation, lambda stage, share: None, settings)
+    basis = basis_for(material.clutter, unreported, settings)
+    arrays = compile_views(material.views, basis, material.rotation, unreported, settings)
     return assembled(material, basis, arrays)
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from keepsight.engine import KeepsightError
-from keepsight.stream.media.photos import write_photo
+from keepsight.engine.pictures.photos import write_photo
+from keepsight.engine.progress import Progress
 
 from ..datasets.truth import LabelledFrame, LabelledSource
-from ..progress import Report
 from ..table import table
 from ..thresholds import Thresholds
 from .mistakes import error_sheet, worst_errors
@@ -35,7 +35,7 @@ def check_labels(taught: Sequence[str], sources: Sequence[LabelledSource], data:
         _log.warning("the model was not taught %s, which will count as missed", unknown)
 
 
-def frames_with_progress(sources: Sequence[LabelledSource], report: Report) -> Iterator[LabelledFrame]:
+def frames_with_progress(sources: Sequence[LabelledSource], report: Progress) -> Iterator[LabelledFrame]:
     total = sum(len(source.objects) for source in sources)
     for done, frame in enumerate(frame for source in sources for frame in source.frames()):
         report("Searching", done / total)

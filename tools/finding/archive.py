@@ -15,9 +15,9 @@ from pathlib import Path
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.compiled import Compiled
+from keepsight.engine.progress import Progress
 from keepsight.stream.cores import usable_cores
 
-from ..progress import Report
 from .appearances import Appearance, Findings, best_apart, joined
 from .journal import Journal
 from .pieces import Piece, Recording, cut
@@ -57,7 +57,7 @@ class ArchiveSearch:
         self._seconds = self._longest_gap = 0.0
         self._resumed = False
 
-    def run(self, files: Sequence[Path], spread: Spread, whole_files: bool, report: Report) -> None:
+    def run(self, files: Sequence[Path], spread: Spread, whole_files: bool, report: Progress) -> None:
         """Print the appearances in the order of the files, and then the candidates."""
         waiting = deque(self._plan(files, whole_files, report))
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -99,7 +99,7 @@ class ArchiveSearch:
             f"An appearance briefer than {self._longest_gap:.1f} s may be missed; --step sets that."
         )
 
-    def _plan(self, files: Sequence[Path], whole_files: bool, report: Report) -> Iterable[Recording]:
+    def _plan(self, files: Sequence[Path], whole_files: bool, report: Progress) -> Iterable[Recording]:
         for done, path in enumerate(files):
             report("Opening the recordings", done / len(files))
             try:

@@ -9,12 +9,11 @@ import numpy as np
 
 from keepsight.engine import Detection, KeepsightError
 from keepsight.engine.compiled import Compiled
+from keepsight.engine.pictures.pixels import encode_jpeg, surroundings
 from keepsight.stream.media.overlay import draw_box, label_colour
-from keepsight.stream.media.photos import encode_jpeg
 from keepsight.stream.media.video import Frame, VideoFile
 
 from ..searching import Searcher, SearchSettings
-from ..sheet import surroundings
 from ..thresholds import Thresholds
 from .appearances import Appearance, Findings, best_apart, joined
 from .pieces import Piece

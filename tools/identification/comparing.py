@@ -7,9 +7,10 @@ from pathlib import Path
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.identify.pairwise.identifier import Example, Identifier, Method, Probe
+from keepsight.engine.progress import Progress
 from keepsight.stream.store.layout import DATABASE
 
-from ..progress import Report, progress_bar
+from ..progress import progress_bar
 from .crops import PairedCrops, read_crop, read_paired_crops
 from .groups import draw_pairs, groups_of_names, groups_of_tracks
 from .pairs import read_pairs
@@ -34,7 +35,7 @@ def train(examples: Path, output: Path, method: Method, label: str | None) -> No
     _log.info("Learned from %d same and %d different pairs; saved %s", same, different, output)
 
 
-def _training_pairs(examples: Path, label: str | None, report: Report) -> PairedCrops:
+def _training_pairs(examples: Path, label: str | None, report: Progress) -> PairedCrops:
     if (examples / DATABASE).is_file():
         return draw_pairs(groups_of_tracks(examples, label), report)
     if label is not None:

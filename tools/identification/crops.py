@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.engine.identify.maps import standard_crop
-from keepsight.stream.media.photos import read_photo
+from keepsight.engine.pictures.photos import read_photo
+from keepsight.engine.progress import Progress
 
-from ..progress import Report
 from .pairs import Pair
 
 
@@ -26,7 +26,7 @@ def read_crop(path: Path) -> np.ndarray:
     return standard_crop(read_photo(path))
 
 
-def read_paired_crops(pairs: Sequence[Pair], report: Report) -> PairedCrops:
+def read_paired_crops(pairs: Sequence[Pair], report: Progress) -> PairedCrops:
     """Read each photo once."""
     crops: list[np.ndarray] = []
     indexes: dict[Path, int] = {}

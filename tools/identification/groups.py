@@ -12,12 +12,12 @@ import numpy as np
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.identify.maps import SIDE
+from keepsight.engine.progress import Progress
 from keepsight.stream.identity.examples import kept_crops, list_named_photos
 from keepsight.stream.store.reading import read_events
 from keepsight.stream.wire.codec import Record
 from keepsight.stream.wire.requests import EventFilter
 
-from ..progress import Report
 from .crops import PairedCrops, read_crop
 
 _log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def groups_of_tracks(data: Path, label: str | None) -> Groups:
     return Groups([photos for _, photos in tracks], alike or apart)
 
 
-def draw_pairs(groups: Groups, report: Report) -> PairedCrops:
+def draw_pairs(groups: Groups, report: Progress) -> PairedCrops:
     """Draw pairs at random. Every crop is disturbed, for two visits differ more than two moments of one."""
     random = np.random.default_rng(0)
     count = min(max(_PAIRS_PER_PHOTO * sum(map(len, groups.photos)), _FEWEST_PAIRS), _MOST_PAIRS)

@@ -10,16 +10,17 @@ from keepsight.engine import KeepsightError
 from keepsight.engine.files.locking import locked
 from keepsight.engine.identify.gallery.enrolment import add_names, enroll
 from keepsight.engine.identify.gallery.gallery import Gallery
+from keepsight.engine.progress import Progress
 from keepsight.stream.identity.examples import list_named_photos
 from keepsight.stream.media.listing import list_files
 
-from ..progress import Report, progress_bar
+from ..progress import progress_bar
 from .crops import read_crop
 
 _log = logging.getLogger(__name__)
 
 
-def read_named_crops(folder: Path, report: Report) -> Iterator[tuple[str, np.ndarray]]:
+def read_named_crops(folder: Path, report: Progress) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each crop in a folder's subfolders, with its subfolder's name."""
     photos = list_named_photos(folder)
     for done, (name, path) in enumerate(photos):

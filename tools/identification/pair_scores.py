@@ -9,8 +9,8 @@ from sklearn.metrics import precision_recall_curve
 
 from keepsight.engine.identify.pairwise.identifier import UNTRAINED, Identifier, Method, general_identifier
 from keepsight.engine.identify.pairwise.patches import PATCHES
+from keepsight.engine.progress import Progress
 
-from ..progress import Report
 from .crops import PairedCrops
 
 RECALLS = (40, 60, 80)
@@ -46,7 +46,7 @@ class PairScores(NamedTuple):
         )
 
 
-def score_pairs(identifier: Identifier, data: PairedCrops, few_patches: int, report: Report) -> list[PairScores]:
+def score_pairs(identifier: Identifier, data: PairedCrops, few_patches: int, report: Progress) -> list[PairScores]:
     """Score the pairs by both methods, whose models every identifier holds, with all patches and few.
 
     For comparison, score them with no hyper-features, and with those that serve where none were trained.
@@ -57,7 +57,7 @@ def score_pairs(identifier: Identifier, data: PairedCrops, few_patches: int, rep
     return [_score(*trial, data, report) for trial in (*trials, *baselines)]
 
 
-def _score(method: str, identifier: Identifier, patches: int, data: PairedCrops, report: Report) -> PairScores:
+def _score(method: str, identifier: Identifier, patches: int, data: PairedCrops, report: Progress) -> PairScores:
     log_odds, seconds = np.empty((2, len(data.pairs)))
     for index, (left, right) in enumerate(data.pairs):
         report(f"Comparing: {method}, {patches} patches", index / len(data.pairs))

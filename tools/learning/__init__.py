@@ -1,1 +1,1 @@
-"""Learning by watching: finds objects in unlabelled footage, and adds the views that the model lacks."""
+"""What learning learns from, in files or at live sources, and what the user is told of it."""

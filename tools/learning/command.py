@@ -5,29 +5,33 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from keepsight.engine import KeepsightError, Model
+from keepsight.engine.learning.learner import Learner
+from keepsight.engine.learning.lesson import MOST_LEARNED, Lesson, room_in, without_last_round
+from keepsight.engine.learning.questions import Questions
+from keepsight.engine.learning.threads import Threads
+from keepsight.engine.pictures.photos import write_photo
 from keepsight.engine.updating import ModelFile
-from keepsight.stream.media.photos import write_photo
+from keepsight.stream.cores import usable_cores
 
 from ..inputs import gather
 from ..progress import progress_bar
+from ..sheet import Mark, sheet, tile
 from ..table import table
 from ..teaching.editing import check_model_name
 from ..teaching.material import SHEET_SUFFIX
-from .continuity import EAGER, Continuity
 from .footage import Footage
-from .lesson import MOST_LEARNED, Lesson, last_round, learn, room_in, without_last_round
-from .questions import Questions
 from .settings import prepare_tutor
-from .sightings import Labelling
-from .threads import Threads
 
 _log = logging.getLogger(__name__)
 
 _LEARNED_SUFFIX = ".learned.jpg"
 _STRETCHES, _STRETCHES_FOR_TUTOR = 24, 10  # of video, through which objects are followed
+_VIEW_COLOUR = 80, 220, 80
 
 
 def learn_from(path: Path, inputs: Sequence[Path], output: Path, with_tutor: bool) -> bool:
@@ -39,12 +43,9 @@ def learn_from(path: Path, inputs: Sequence[Path], output: Path, with_tutor: boo
     check_model_name(output)
     Questions(output).waiting(())  # if that file is damaged, say so before the work and not after it
     footage = Footage([found for found in gather(inputs) if not found.name.endswith((SHEET_SUFFIX, _LEARNED_SUFFIX))])
-    with threadpool_limits(1):
-        labelling = _label(model, footage, prepare_tutor(with_tutor))
-        if footage.unreadable and not labelling.stills:
-            raise KeepsightError("none of the footage could be read; see the errors above")
-        with progress_bar() as report:
-            lesson = learn(model, labelling, Threads(report), last_round(model) + 1)
+    lesson = _learn(model, footage, prepare_tutor(with_tutor))
+    if footage.unreadable and not lesson.pictures:
+        raise KeepsightError("none of the footage could be read; see the errors above")
     if not lesson.is_empty or not _is_same(path, output):
         model = _save(file, path, output, lesson.taught_to)
     Questions(output).add(lesson.questions, model.labels)
@@ -62,21 +63,13 @@ def undo_learning(path: Path, output: Path) -> None:
     _log.info("saved %s without the last learning (views: %d, pictures of clutter: %d)", output, views, clutter)
 
 
-def _label(model: Model, footage: Footage, with_tutor: bool) -> Labelling:
-    if not with_tutor:
-        if footage.photos:
-            _log.warning("photos are passed over, since only the tutor can learn from them")
-        with progress_bar() as report:
-            return Continuity(model, footage.stretches(report, _STRETCHES), Threads(report))
-    from keepsight.engine.tutor.network import Network
-    from keepsight.engine.tutor.tutor import Tutor
-
-    from .self_training import SelfTraining
-
-    with progress_bar() as report:
-        followed = Continuity(model, footage.stretches(report, _STRETCHES_FOR_TUTOR), Threads(report), EAGER)
-        stills = footage.stills(report)
-        return SelfTraining(Tutor(Network(), model, report), model, stills, Threads(report), followed)
+def _learn(model: Model, footage: Footage, with_tutor: bool) -> Lesson:
+    if footage.photos and not with_tutor:
+        _log.warning("photos are passed over, since only the tutor can learn from them")
+    cv2.setNumThreads(0)  # the learner shares out the cores itself
+    with threadpool_limits(1), progress_bar() as report:
+        stretches = footage.stretches(report, _STRETCHES_FOR_TUTOR if with_tutor else _STRETCHES)
+        return Learner(with_tutor, Threads(usable_cores(), report)).learn(model, footage.stills(report), stretches)
 
 
 def _is_same(path: Path, output: Path) -> bool:
@@ -108,5 +101,21 @@ def _tell(lesson: Lesson, model: Model, output: Path) -> None:
     if lesson.is_empty:
         _log.info("learned nothing that would make the model better on this footage")
         return
-    write_photo(_sheet_of(output), lesson.sheet(model))
+    write_photo(_sheet_of(output), _drawn(lesson, model))
     _log.info("saved %s; check %s, and take it all back with `keepsight learn --undo`", output, _sheet_of(output))
+
+
+def _drawn(lesson: Lesson, model: Model) -> np.ndarray:
+    """Draw each new view where it was found, numbered as `keepsight edit` takes it, and then the clutter."""
+    ids = [view.id for view in model._material.views]
+    added = lesson.after._material.views[len(lesson.before._material.views) :]
+    tiles = []
+    for stored, (view, still) in sorted(zip(added, lesson.views, strict=True), key=lambda pair: pair[0].label):
+        if stored.id in ids and view.box:
+            origin = still.source if still.time is None else f"{still.time:.1f} s of {still.source}"
+            caption = [f"view {ids.index(stored.id) + 1}: {view.label}", origin]
+            tiles.append(tile(view.image, [Mark(view.box, _VIEW_COLOUR)], caption, around=view.box))
+    for picture, holes in lesson.clutter:
+        marks = [Mark(hole, _VIEW_COLOUR, thickness=1) for hole in holes]
+        tiles.append(tile(picture, marks, ["clutter", "except in the boxes" if holes else ""]))
+    return sheet(tiles)

@@ -6,31 +6,25 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
-import cv2
 import numpy as np
 
 from keepsight.engine import KeepsightError
+from keepsight.engine.learning.sightings import Still, evenly
+from keepsight.engine.pictures.photos import read_photo
+from keepsight.engine.pictures.pixels import shrunk
+from keepsight.engine.progress import Progress
+from keepsight.engine.sizes import DEFAULT_RESOLUTION
 from keepsight.stream.media.listing import is_photo, source_names
-from keepsight.stream.media.photos import read_photo
 from keepsight.stream.media.video import VideoFile
-
-from ..progress import Report
-from .sightings import Still
+from keepsight.stream.monitoring.planning.changes import Glance, changed_cells
 
 _log = logging.getLogger(__name__)
 
-LONGEST_SIDE = 1280  # pixels, as the detector searches by default
 STRETCH_FRAMES = 120
 
 _MOST_STILLS = 110
 _SPARE = 2  # frames read for each that is wanted, since some will show nothing new
-_COMPARED_SIZE = 64, 48  # pixels
-_CHANGE = 16  # grey levels by which some pixel at that size differs in a frame that shows something new
-_STAGE = "Reading the footage"
-
-Item = TypeVar("Item")
 
 
 class Footage:
@@ -42,19 +36,19 @@ class Footage:
         self.videos = [path for path in files if not is_photo(path)]
         self.unreadable: set[Path] = set()
 
-    def stills(self, report: Report) -> list[Still]:
-        """Return photos, and frames from all along each video. Where there are both, photos get at most half."""
+    def stills(self, report: Progress) -> Iterator[Still]:
+        """Yield photos, and frames from all along each video. Where there are both, photos get at most half."""
         photos = evenly(self.photos, _MOST_STILLS // 2 if self.videos else _MOST_STILLS)
-        videos = evenly(self.videos, _MOST_STILLS - len(photos))
-        stills: list[Still] = []
-        for done, path in enumerate(files := photos + videos):
-            report(_STAGE, done / len(files))
-            share = (_MOST_STILLS - len(stills)) // (len(files) - done)
+        files, left = photos + evenly(self.videos, _MOST_STILLS - len(photos)), _MOST_STILLS
+        for done, path in enumerate(files):
+            report("Reading the footage", done / len(files))
+            share = left // (len(files) - done)
             frames = itertools.chain.from_iterable(self._read(path, _SPARE * share, 1))
-            stills += evenly(list(changed(frames)), share)
-        return stills
+            stills = evenly(list(changed(frames)), share)
+            left -= len(stills)
+            yield from stills
 
-    def stretches(self, report: Report, most: int) -> Iterator[list[Still]]:
+    def stretches(self, report: Progress, most: int) -> Iterator[list[Still]]:
         """Yield runs of consecutive frames from all along each video."""
         videos, left = evenly(self.videos, most), most
         for done, path in enumerate(videos):
@@ -69,7 +63,7 @@ class Footage:
             return
         try:
             if is_photo(path):
-                yield [Still(self._names[path], None, shrunk(read_photo(path)))]
+                yield [Still(self._names[path], None, shrunk(read_photo(path), DEFAULT_RESOLUTION))]
                 return
             with VideoFile(path) as video:
                 yield from _stretches(video, self._names[path], count, length)
@@ -94,7 +88,7 @@ def _stretches(video: VideoFile, name: str, count: int, length: int) -> Iterator
     runs = itertools.groupby(video.groups(), lambda group: sum(is_wanted(time, planned) for time in group.times) > 0)
     frames = (frame for wanted, run in runs if wanted for frame in video.decode(run) if is_wanted(frame.time, taken))
     for _, part in itertools.groupby(frames, lambda frame: int(frame.time / period)):
-        yield [Still(name, frame.time, shrunk(frame.image)) for frame in part]
+        yield [Still(name, frame.time, shrunk(frame.image, DEFAULT_RESOLUTION)) for frame in part]
     if not taken:
         raise KeepsightError(f"{video.path} has no frame that can be decoded; check the file")
 
@@ -103,19 +97,7 @@ def changed(stills: Iterable[Still]) -> Iterator[Still]:
     """Leave out each still that shows the same as the one before it from its source."""
     last: dict[str, np.ndarray] = {}
     for still in stills:
-        small = cv2.resize(still.image, _COMPARED_SIZE, interpolation=cv2.INTER_AREA)
-        if still.source not in last or cv2.absdiff(small, last[still.source]).max() >= _CHANGE:
-            last[still.source] = small
+        cells = Glance(still.image).cells
+        if still.source not in last or changed_cells(last[still.source], cells).any():
+            last[still.source] = cells
             yield still
-
-
-def evenly(items: Sequence[Item], most: int) -> list[Item]:
-    count = min(most, len(items))
-    return [items[(2 * number + 1) * len(items) // (2 * count)] for number in range(count)]
-
-
-def shrunk(image: np.ndarray) -> np.ndarray:
-    zoom = LONGEST_SIDE / max(image.shape[:2])
-    if zoom >= 1:
-        return image
-    return cv2.resize(image, [max(round(side * zoom), 1) for side in image.shape[1::-1]], interpolation=cv2.INTER_AREA)

@@ -9,26 +9,27 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 
+import cv2
 from threadpoolctl import threadpool_limits
 
-from keepsight.engine import KeepsightError, Model
+from keepsight.engine import KeepsightError
+from keepsight.engine.learning.learner import Learner
+from keepsight.engine.learning.lesson import room_in
+from keepsight.engine.learning.questions import Questions
+from keepsight.engine.learning.sightings import Still
+from keepsight.engine.learning.threads import Threads
+from keepsight.engine.sizes import DEFAULT_RESOLUTION
 from keepsight.engine.updating import ModelFile
 from keepsight.stream.client.control import Unreachable
 from keepsight.stream.logs import log
 from keepsight.stream.service import Context
 
-from .continuity import Continuity
-from .footage import LONGEST_SIDE, STRETCH_FRAMES, changed, evenly
-from .lesson import last_round, learn, room_in
-from .questions import Questions
-from .sightings import Labelling, Still
-from .threads import Threads
+from .footage import STRETCH_FRAMES, changed
 
 _LOWEST_PRIORITY = 19
 _FIRST_SECONDS, _LONGEST_SECONDS = 12.0, 900.0  # of sampling; each period is twice as long as the one before
 _LEAST_GAP_SECONDS = 0.75  # between stills
 _MOST_STILLS = 48  # from one period
-_MOST_REMEMBERED = 12  # stills with sure sightings, which join the next period's
 _STRETCHES = 4  # from one period, without the tutor
 _STRETCH_SECONDS = 5.0
 _FRAME_SECONDS = 0.06  # between a stretch's frames
@@ -38,12 +39,12 @@ _LOOK_SECONDS = 0.2
 
 def run_learning(with_tutor: bool, context: Context) -> None:
     """Learn until the pipeline stops. A period that is unfinished then is given up."""
-    learner = _Learner(with_tutor, context)
+    sampler = _Sampler(with_tutor, context)
     failure: Future[None] = Future()
 
     def work() -> None:
         try:
-            learner.run()
+            sampler.run()
         except Exception as error:
             failure.set_exception(error)
 
@@ -52,25 +53,24 @@ def run_learning(with_tutor: bool, context: Context) -> None:
     while not context.stopping.wait(_LOOK_SECONDS):
         if failure.done():
             failure.result()
-    learner.saving.acquire()
+    sampler.saving.acquire()
 
 
-class _Learner:
-    """All that one run learns is one round, so that one undo takes it back."""
+class _Sampler:
+    """Hands one learner the pictures of period after period: stills for the tutor, and else stretches."""
 
     def __init__(self, with_tutor: bool, context: Context) -> None:
         self.saving = threading.Lock()
         self._with_tutor, self._context = with_tutor, context
         self._file = ModelFile(context.settings.model, may_be_missing=True)
-        self._threads = Threads(lambda stage, share: None, count=1)
-        self._round = 0
+        self._learner = Learner(with_tutor, Threads(), _MOST_VIEWS)
         self._turn = 0  # sources are sampled in turn
-        self._remembered: list[Still] = []
 
     def run(self) -> None:
         if os.name == "posix":
             os.nice(_LOWEST_PRIORITY)  # on Linux, of this thread and those it starts; the others must stay responsive
         threadpool_limits(1)
+        cv2.setNumThreads(0)
         seconds = _FIRST_SECONDS
         while True:
             try:
@@ -93,29 +93,15 @@ class _Learner:
             _, model = self._file.read()
             if not stills or not model.labels:
                 return False
-            labelling = self._ask_the_tutor(model, stills)
+            lesson = self._learner.learn(model, stills=stills)
         else:
-            labelling = Continuity(model, self._stretches(seconds), self._threads)
-        self._round = self._round or last_round(model) + 1
-        lesson = learn(model, labelling, self._threads, self._round, _MOST_VIEWS)
+            lesson = self._learner.learn(model, stretches=self._stretches(seconds))
         with self.saving:
             if not lesson.is_empty:
                 self._file.update(lesson.taught_to)
                 log.info("Learned from the sources (views: %d, clutter: %d)", len(lesson.views), len(lesson.clutter))
             Questions(self._context.settings.model).add(lesson.questions, model.labels)
         return True
-
-    def _ask_the_tutor(self, model: Model, new: list[Still]) -> Labelling:
-        from keepsight.engine.tutor.network import Network
-        from keepsight.engine.tutor.tutor import Tutor
-
-        from .self_training import SelfTraining
-
-        stills = [*self._remembered, *new]
-        labelling = SelfTraining(Tutor(Network(), model), model, stills, self._threads)
-        sure = sorted({seen.still for seen in labelling.sightings if seen.sure})
-        self._remembered = [stills[number] for number in evenly(sure, _MOST_REMEMBERED)]
-        return labelling
 
     def _sources(self) -> list[str]:
         return [source["name"] for source in self._context.control.status()["sources"] if source["online"]]
@@ -144,5 +130,5 @@ class _Learner:
             time.sleep(max(began + seconds / count - time.monotonic(), 0))
 
     def _newest(self, source: str) -> tuple[int, Still] | None:
-        picture = self._context.control.picture(source, longest=LONGEST_SIDE)
+        picture = self._context.control.picture(source, longest=DEFAULT_RESOLUTION)
         return picture and (picture.frame, Still(source, time.time(), picture.image))

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from keepsight.engine import Detector, KeepsightError, Model
 from keepsight.engine.boxes import Box
+from keepsight.engine.progress import Progress
 from keepsight.stream.media.listing import is_photo, is_video
 
 from ..inputs import picture_at
-from ..progress import Report
 from .material import box_within
 
 _log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def indexes(numbers: Sequence[int], count: int, kind: str) -> list[int]:
     return sorted({number - 1 for number in numbers}, reverse=True)
 
 
-def reject(model: Model, path: Path, time: float, label: str | None, box: Box | None, report: Report) -> Model:
+def reject(model: Model, path: Path, time: float, label: str | None, box: Box | None, report: Progress) -> Model:
     """Add a box in a picture as a negative example or, without one, whatever the model finds there."""
     image = picture_at(path, time)
     if box is not None and label is not None:

@@ -9,15 +9,15 @@ import numpy as np
 from keepsight.engine import KeepsightError, Model, View
 from keepsight.engine.boxes import Box
 from keepsight.engine.limits import LONGEST_LABEL, MOST_OBJECTS, MOST_VIEWS
+from keepsight.engine.pictures.photos import read_photo
+from keepsight.engine.progress import Progress
 from keepsight.stream.media.listing import is_photo, is_video
 from keepsight.stream.media.overlay import label_colour
-from keepsight.stream.media.photos import read_photo
 from keepsight.stream.media.video import VideoFile
 
 from ..datasets.formats import read_labelled
 from ..datasets.labelled import LabelledPhoto, clean_label
 from ..inputs import gather, picture_at
-from ..progress import Report
 from ..sheet import Mark, tile
 
 SHEET_SUFFIX = ".boxes.jpg"
@@ -42,7 +42,7 @@ class LabelledMaterial:
             self._photos += photos
             self.labels += labels
 
-    def views(self, report: Report) -> Iterator[View]:
+    def views(self, report: Progress) -> Iterator[View]:
         for done, photo in enumerate(self._photos):
             report(_READING, done / len(self._photos))
             yield from photo.views()
@@ -76,7 +76,7 @@ class WholePhotos:
         if not self.labels[0]:
             raise KeepsightError("--label is empty; give the object's name")
 
-    def views(self, report: Report) -> Iterator[View]:
+    def views(self, report: Progress) -> Iterator[View]:
         for done, (path, label) in enumerate(zip(self._files, self.labels, strict=True)):
             report(_READING, done / len(self._files))
             image = read_photo(path, alpha=True) if self._at is None else picture_at(path, self._at)

@@ -1,18 +1,18 @@
 """Making a gallery from named crops, and adding to one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
 
 from ...errors import KeepsightError
 from ...limits import LONGEST_LABEL
+from ...progress import Progress
 from ..maps import standard_crop
 from .gallery import MOST_PHOTOS, UNKNOWN, Fitted, Gallery, is_name, number_names
 from .normalising import VARIANTS, fit_template, variants_of
 
 Named = Iterable[tuple[str, np.ndarray]]
-Progress = Callable[[str, float], None]
 
 FEWEST_NAMES = 10
 """With fewer names of two or more photos, a fitted distance would know those names and nothing else."""

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from ...errors import KeepsightError
+from ...progress import Progress, unreported
 from ..maps import Maps, map_crop, standard_crop
 from .evidence import fit_gammas, fit_logistic
 from .hyper_features import choose_hyper_features
@@ -31,7 +32,7 @@ def train_identifier(
     pairs: np.ndarray,
     same: np.ndarray,
     method: Method = "discriminative",
-    progress: Callable[[str, float], None] = lambda stage, fraction: None,
+    progress: Progress = unreported,
     one_kind: bool = True,
 ) -> Identifier:
     """Learn from `pairs` (count, 2) of indexes into `crops`; `same` says which of them show one object.

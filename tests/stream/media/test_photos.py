@@ -9,8 +9,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from keepsight.engine import KeepsightError
+from keepsight.engine.pictures.photos import decode_photo, photo_size, read_photo, write_photo
 from keepsight.stream.media.listing import is_video, list_files, source_names
-from keepsight.stream.media.photos import decode_photo, photo_size, read_photo, write_photo
 from support.recordings import numbered
 
 BGR = next(numbered(1))

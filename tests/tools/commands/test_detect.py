@@ -4,7 +4,7 @@ import cv2
 import pytest
 
 from keepsight.engine.boxes import iou
-from keepsight.stream.media.photos import read_photo
+from keepsight.engine.pictures.photos import read_photo
 from keepsight.tools.demo import scene
 from support import exports
 from support.cli import keepsight

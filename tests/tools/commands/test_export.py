@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from keepsight.engine.pictures.photos import read_photo
 from keepsight.stream import draw
-from keepsight.stream.media.photos import read_photo
 from keepsight.tools.datasets.export import CocoExport, YoloExport
 from keepsight.tools.datasets.formats import read_labelled
 from keepsight.tools.demo import scene

@@ -5,7 +5,7 @@ import pytest
 
 from keepsight.engine import Model
 from keepsight.engine.boxes import iou
-from keepsight.stream.media.photos import read_photo
+from keepsight.engine.pictures.photos import read_photo
 from keepsight.tools.demo import scene
 from keepsight.tools.inputs import picture_at
 from keepsight.tools.teaching import description, material

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from keepsight.engine import Detector
-from keepsight.stream.media.photos import decode_photo, read_photo
+from keepsight.engine.pictures.photos import decode_photo, read_photo
 from keepsight.tools.demo import scene
 from keepsight.tools.finding import archive, pieces
 from keepsight.tools.finding.appearances import Findings

@@ -4,7 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from keepsight.engine import Model
-from keepsight.tools.learning.live import _Learner
+from keepsight.tools.learning.live import _Sampler
 from support.cli import keepsight
 from support.pipeline import Run
 
@@ -19,8 +19,8 @@ def test_run_learns_from_a_live_source_at_the_lowest_priority(folder):
     model = folder / "can.keepsight"
     with Run(folder, model, folder / "turning.mp4", "--realtime", "--loop", "--learn", "--no-tutor") as run:
         run.wait_for(lambda: any(niceness(pid) == 19 for pid in run.pids("learning")))
-        learner = _Learner(False, SimpleNamespace(settings=SimpleNamespace(model=model), control=run.control))
-        run.wait_for(lambda: learner._learn_for(5) and any(view.learned for view in Model.load(model)._material.views))
+        sampler = _Sampler(False, SimpleNamespace(settings=SimpleNamespace(model=model), control=run.control))
+        run.wait_for(lambda: sampler._learn_for(5) and any(view.learned for view in Model.load(model)._material.views))
         assert run.stop() == 0
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from keepsight.engine import Model
 from keepsight.engine.boxes import iou
-from keepsight.stream.media.photos import write_photo
+from keepsight.engine.pictures.photos import write_photo
 from keepsight.tools.demo import artwork, scene
 from support.browser import PHONE, drag, expect, fits_the_screen, go_to, on_screen, press, shares_of
 from support.viewer import ViewedRun

@@ -1,8 +1,8 @@
 """Questions, learned views and Follow, in the page."""
 
 from keepsight.engine import Model, View
+from keepsight.engine.learning.questions import Place, Question, Questions
 from keepsight.tools.demo import scene
-from keepsight.tools.learning.questions import Place, Question, Questions
 from support.browser import button, expect, notice, press
 from support.camera_run import CLOCK, SIZE
 

@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from keepsight.engine import Model
 from keepsight.engine.boxes import iou
-from keepsight.stream.media.photos import encode_jpeg
+from keepsight.engine.pictures.pixels import encode_jpeg
 from keepsight.tools.demo import scene
 from keepsight.tools.viewer.teaching.picture_routes import LARGEST_UPLOAD
 from support.pipeline import Program, free_port

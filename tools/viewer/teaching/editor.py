@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keepsight.engine import KeepsightError, Model, View
+from keepsight.engine.progress import Progress
 from keepsight.engine.updating import ModelFile
 from keepsight.stream.client.control import Unreachable
 
 from .objects import ObjectIds
-
-Progress = Callable[[str, float], None]
 
 _UNDO_STEPS = 5
 

@@ -6,9 +6,10 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from keepsight.engine import KeepsightError, Model, View
 from keepsight.engine.pictures.view import checked_label
+from keepsight.engine.progress import Progress
 from keepsight.engine.teaching.material import Crop
 
-from .editor import Change, Current, Plan, Progress
+from .editor import Change, Current, Plan
 from .pictures import HeldPictures, Shares, to_pixels
 
 _NewLabel = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keepsight.engine.boxes import Box
-
-from ...learning.flow import Trail, is_inside, likeness, thumbnail
+from keepsight.engine.learning.flow import Trail, is_inside, likeness, thumbnail
 
 MOST_VIEWS = 8
 

@@ -10,8 +10,8 @@ from typing import Literal, TypeVar
 from aiohttp import web
 from pydantic import BaseModel, TypeAdapter
 
+from keepsight.engine.pictures.pixels import encode_jpeg
 from keepsight.engine.teaching.material import Crop
-from keepsight.stream.media.photos import encode_jpeg
 from keepsight.stream.wire.codec import Record
 
 from . import edits

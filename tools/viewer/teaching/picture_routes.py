@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.boxes import Box
+from keepsight.engine.pictures.photos import decode_photo
+from keepsight.engine.pictures.pixels import encode_jpeg
 from keepsight.engine.teaching.locate import locate_object
-from keepsight.stream.media.photos import decode_photo, encode_jpeg
 from keepsight.stream.wire.codec import Record
 
 from ..pipeline import Pipeline

@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from keepsight.engine import KeepsightError, Model
+from keepsight.engine.learning.questions import Questions
 from keepsight.stream.wire.codec import Record
 
-from ...learning.questions import Questions
 from .editor import Change, Current, ModelEditor, Saved
 from .edits import taught
 

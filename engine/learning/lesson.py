@@ -3,13 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
-from keepsight.engine import KeepsightError, Model, View
-from keepsight.engine.teaching.material import Clutter as StoredClutter
-from keepsight.engine.teaching.material import Crop
-
-from ..sheet import Mark, sheet, tile
+from ..errors import KeepsightError
+from ..model import Model
+from ..pictures.view import View
+from ..teaching.material import Clutter as StoredClutter
+from ..teaching.material import Crop
 from .questions import Place, Question
 from .sightings import Labelling, Still
 from .threads import Threads
@@ -22,19 +20,21 @@ _WORTH_ASKING = 0.42  # usefulness of an unsure sighting, which is its score and
 _MOST_QUESTIONS = 4  # about one object, from one round
 _SELDOM = 3  # sure sightings, below which an object has most to gain from an answer
 _SELDOM_BONUS = 0.25
-_VIEW_COLOUR = 80, 220, 80
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """`views` and `clutter` turn the model `before` into the one `after`. `seen` counts sure sightings by label."""
+    """`views` and `clutter` turn the model `before` into the one `after`.
+
+    `seen` counts, by label, the sure sightings in so many `pictures`.
+    """
 
     round: int
     before: Model
     after: Model
     views: list[tuple[View, Still]]
     clutter: Clutter
-    rejected: int
+    pictures: int
     seen: Counter[str]
     questions: list[Question]
 
@@ -53,22 +53,8 @@ class Lesson:
                 views.append(view)
         return model._add_learned(views, self.clutter, self.round)
 
-    def sheet(self, model: Model) -> np.ndarray:
-        """Draw each new view where it was found, numbered as `keepsight edit` takes it, and then the clutter."""
-        ids = [view.id for view in model._material.views]
-        added = self.after._material.views[len(self.before._material.views) :]
-        tiles = []
-        for stored, (view, still) in sorted(zip(added, self.views, strict=True), key=lambda pair: pair[0].label):
-            if stored.id in ids and view.box:
-                caption = [f"view {ids.index(stored.id) + 1}: {view.label}", _origin(still)]
-                tiles.append(tile(view.image, [Mark(view.box, _VIEW_COLOUR)], caption, around=view.box))
-        for picture, holes in self.clutter:
-            marks = [Mark(hole, _VIEW_COLOUR, thickness=1) for hole in holes]
-            tiles.append(tile(picture, marks, ["clutter", "except in the boxes" if holes else ""]))
-        return sheet(tiles)
 
-
-def learn(model: Model, labelling: Labelling, threads: Threads, round: int, most: int = MOST_LEARNED) -> Lesson:
+def lesson_from(labelling: Labelling, model: Model, threads: Threads, round: int, most: int) -> Lesson:
     """Find up to `most` views of each object, and clutter, that make the model better on this footage."""
     trial = Trial(model, labelling, round, threads)
     trial.try_clutter()  # first, while there are few views to compile again
@@ -76,7 +62,7 @@ def learn(model: Model, labelling: Labelling, threads: Threads, round: int, most
     seen = Counter(sighting.label for sighting in labelling.sightings if sighting.sure)
     views = [(trial.view_of(sighting), labelling.stills[sighting.still]) for sighting in trial.views]
     questions = _questions(labelling, trial, seen)
-    return Lesson(round, model, trial.model, views, trial.clutter, trial.rejected, seen, questions)
+    return Lesson(round, model, trial.model, views, trial.clutter, len(labelling.stills), seen, questions)
 
 
 def room_in(model: Model) -> dict[str, int]:
@@ -114,7 +100,3 @@ def _questions(labelling: Labelling, trial: Trial, seen: Counter[str]) -> list[Q
         if len(own) < _MOST_QUESTIONS and not any(place.is_near(asked.place) for asked in own):
             questions.append(Question.about(still.image, place, usefulness))
     return questions
-
-
-def _origin(still: Still) -> str:
-    return still.source if still.time is None else f"{still.time:.1f} s of {still.source}"

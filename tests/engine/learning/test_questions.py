@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.tools.learning.questions import MOST_WAITING, Place, Question, Questions
+from keepsight.engine.learning.questions import MOST_WAITING, Place, Question, Questions
 
 LABELS = "mug", "bin"
 SAMPLE = Path(__file__).parents[2] / "samples" / "things-v1"

@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.engine import Detection, Model
-from keepsight.engine.boxes import Box, iou
-from keepsight.engine.detection import DEFAULT_MIN_SCORE
-
+from ..boxes import Box, iou
+from ..detection import DEFAULT_MIN_SCORE, Detection
+from ..model import Model
 from .flow import Trail
-from .footage import evenly
-from .sightings import Sighting, Still
+from .sightings import Sighting, Still, evenly
 from .threads import Threads
 
 _EVERY = 3  # frames between searches

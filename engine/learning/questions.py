@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,12 +12,14 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from keepsight.engine import KeepsightError, Model, View
-from keepsight.engine.boxes import Box, iou
-from keepsight.engine.files.archive import damaged, read_archive, write_archive
-from keepsight.engine.files.locking import locked
-
-from ..sheet import surroundings
+from ..boxes import Box, iou
+from ..errors import KeepsightError
+from ..files.archive import damaged, read_archive, write_archive
+from ..files.locking import locked
+from ..model import Model
+from ..pictures.pixels import encode_jpeg, surroundings
+from ..pictures.view import View
+from ..progress import Progress
 
 MOST_WAITING = 40
 
@@ -56,7 +58,7 @@ class Question:
         zoom = min(_LONGEST_SIDE / max(picture.shape[:2]), 1)
         picture = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         x, y, width, height = place.box
-        jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
+        jpeg = encode_jpeg(picture, _JPEG_QUALITY)
         return cls(place, ((x - left) * zoom, (y - top) * zoom, width * zoom, height * zoom), usefulness, jpeg)
 
     @property
@@ -74,7 +76,7 @@ class Question:
             raise KeepsightError("that question's picture is damaged; skip it")
         return picture
 
-    def taught_to(self, model: Model, is_it: bool, progress: Callable[[str, float], None] | None = None) -> Model:
+    def taught_to(self, model: Model, is_it: bool, progress: Progress | None = None) -> Model:
         """Return the model with the answer: a view, which counts as drawn, or a negative example."""
         picture, label = self.picture, model._known(self.label)
         if not is_it:

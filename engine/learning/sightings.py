@@ -1,12 +1,15 @@
 """What was made of the footage, by the tutor or by following objects through time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from keepsight.engine import Detection
-from keepsight.engine.boxes import Box
+from ..boxes import Box
+from ..detection import Detection
+
+Item = TypeVar("Item")
 
 
 class Still(NamedTuple):
@@ -36,3 +39,8 @@ class Labelling(Protocol):
 
     def is_wrong(self, still: int, found: Detection) -> bool:
         """Return whether a detection that matches no sighting is to count as false."""
+
+
+def evenly(items: Sequence[Item], most: int) -> list[Item]:
+    count = min(most, len(items))
+    return [items[(2 * number + 1) * len(items) // (2 * count)] for number in range(count)]

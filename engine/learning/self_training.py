@@ -11,16 +11,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from keepsight.engine import Detection, Model
-from keepsight.engine.boxes import iou, overlaps
-from keepsight.engine.tutor.classifier import Classifier, Example
-from keepsight.engine.tutor.features import descriptor
-from keepsight.engine.tutor.inspection import Inspection
-from keepsight.engine.tutor.locator import Locator, second_moment
-from keepsight.engine.tutor.tutor import Tutor
-
-from .footage import evenly
-from .sightings import Labelling, Sighting, Still
+from ..boxes import iou, overlaps
+from ..detection import Detection
+from ..model import Model
+from ..tutor.classifier import Classifier, Example
+from ..tutor.features import descriptor
+from ..tutor.inspection import Inspection
+from ..tutor.locator import Locator, second_moment
+from ..tutor.tutor import Tutor
+from .sightings import Labelling, Sighting, Still, evenly
 from .threads import Threads
 
 _QUOTAS = (2, 4, 6), (9, 12, 16), (20, 24)
@@ -44,14 +43,11 @@ _OWN_FOLLOWED = 4  # of one
 class SelfTraining:
     """A `Labelling`. What was `followed` through video starts it off on sides that the tutor barely knows."""
 
-    def __init__(
-        self, tutor: Tutor, model: Model, stills: list[Still], threads: Threads, followed: Labelling | None = None
-    ) -> None:
+    def __init__(self, tutor: Tutor, model: Model, stills: list[Still], threads: Threads, followed: Labelling) -> None:
         self.stills = stills = list(stills)
         self._tutor, self._threads = tutor, threads
         self._followed: dict[int, Sighting] = {}
-        if followed:
-            self._adopt(followed)
+        self._adopt(followed)
         hints = threads.detect(model, [still.image for still in stills], "Searching the footage")
         self._inspections = threads.map(
             lambda at: Inspection(tutor.network, tutor.labels, stills[at].image, hints[at]),

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from keepsight.engine.boxes import Box, iou
+from ..boxes import Box, iou
 
 _SAME_OBJECT = 0.6  # IoU above which a detection is of the object being followed, and not of a part of it
 _GRID = 12  # points followed along each side of the box

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.engine import Detection, Model, View
-from keepsight.engine.boxes import Box, iou, widened
-from keepsight.engine.detection import DEFAULT_MIN_SCORE
-
+from ..boxes import Box, iou, widened
+from ..detection import DEFAULT_MIN_SCORE, Detection
+from ..model import Model
+from ..pictures.view import View
 from .flow import is_inside
-from .footage import evenly
-from .sightings import Labelling, Sighting
+from .sightings import Labelling, Sighting, evenly
 from .threads import Threads
 
 _HIT = 0.5  # IoU
@@ -58,7 +57,6 @@ class Trial:
         self.model = model
         self.views: list[Sighting] = []
         self.clutter: Clutter = []
-        self.rejected = 0
         self._labelling, self._round, self._threads = labelling, round, threads
         self._sightings: list[list[Sighting]] = [[] for _ in labelling.stills]
         for seen in labelling.sightings:
@@ -129,7 +127,6 @@ class Trial:
         ids = [view.id for view in model._material.views[-len(tried) :]]
         self.model = model._without({id for id, seen in zip(ids, tried, strict=True) if seen not in good})
         self.views += good
-        self.rejected += len(tried) - len(good)
         self._outcome = _merged(before, after, {seen.label for seen in tried if seen not in good})
 
     def _measure(self, model: Model) -> _Outcome:

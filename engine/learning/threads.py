@@ -1,6 +1,5 @@
 """Shares work on pictures among the cores. Threads do, since the network and the kernels release the interpreter."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,10 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from keepsight.engine import Detection, Model
-
-from ..progress import Report
-from ..searching import SearchSettings
+from ..detection import Detection
+from ..detector import Detector
+from ..model import Model
+from ..progress import Progress, unreported
 
 _MOST_THREADS = 8  # each takes about 100 MB
 _FAINTEST = 0.03  # score of a detection that is of any use
@@ -21,12 +20,9 @@ Result = TypeVar("Result")
 
 
 class Threads:
-    """With no `count`, there is one for each core."""
-
-    def __init__(self, report: Report, count: int | None = None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    def __init__(self, cores: int = 1, report: Progress = unreported) -> None:
         self.report = report
-        self._count = count or min(cores or 1, _MOST_THREADS)
+        self._count = min(cores, _MOST_THREADS)
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], stage: str | None = None) -> list[Result]:
         """Return the results in order. With a `stage`, progress is reported under that name."""
@@ -46,7 +42,7 @@ class Threads:
 
         def search(image: np.ndarray) -> list[Detection]:
             if not hasattr(own, "detector"):
-                own.detector = SearchSettings().detector(model, _FAINTEST)
+                own.detector = Detector(model, min_score=_FAINTEST)
             return own.detector.detect(image)
 
         return self.map(search, images, stage)

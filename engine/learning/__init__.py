@@ -1,0 +1,1 @@
+"""Learning by watching: finds objects in unlabelled pictures, and adds the views that the model lacks."""
