@@ -13,7 +13,7 @@ from keepsight.engine.identify.gallery.gallery import Gallery
 from keepsight.stream.settings import Areas
 from keepsight.stream.store.drawn import read_drawn, update_drawn
 from support import exports
-from support.pipeline import Program
+from support.pipeline import Program, wait_until
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -68,3 +68,22 @@ def test_zones_saved_at_once_for_different_sources_are_all_kept(tmp_path):
     with ThreadPoolExecutor(8) as pipelines:
         list(pipelines.map(save, sources))
     assert set(read_drawn(path).sources) == sources
+
+
+def test_a_lock_is_held_until_the_outermost_block_ends(tmp_path, caplog):
+    caplog.set_level("INFO")
+    with ThreadPoolExecutor(1) as other, locked(path := tmp_path / "things.keepsight"):
+        Model.empty().save(path)
+        saving = other.submit(Model.empty().save, path)
+        wait_until(lambda: "waiting for another change" in caplog.text, 30)
+        assert not saving.done()
+    assert saving.result() is None and os.listdir(tmp_path) == [path.name]
+
+
+def test_a_link_in_the_place_of_the_lock_is_refused(tmp_path):
+    with locked(path := tmp_path / "things.keepsight"):
+        (lock_file,) = tmp_path.iterdir()
+    lock_file.symlink_to(tmp_path / "other")
+    with pytest.raises(KeepsightError, match="cannot write"):
+        Model.empty().save(path)
+    assert os.listdir(tmp_path) == [lock_file.name]

@@ -2,8 +2,6 @@
 
 import logging
 import os
-import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
@@ -13,8 +11,7 @@ from ..errors import KeepsightError
 
 _log = logging.getLogger(__name__)
 
-_held: set[tuple[int, Path]] = set()
-"""The threads of this process that hold a lock, each with its file."""
+_ANY_USER = 0o666  # a service and its administrator are different users
 
 
 @contextmanager
@@ -24,42 +21,24 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
     The lock is on a hidden file beside it, since saving replaces the file itself. The operating system releases it
     however the process ends. Readers need none, because they always see a whole file.
     """
+    from filelock import FileLock, Timeout  # slow to import, and most processes only read
+
     target = Path(path).resolve()
-    holder = threading.get_ident(), target
-    if holder in _held or sys.platform == "win32":
-        yield
-        return
     lock_file = target.parent / f".{sha256(os.fsencode(target.name)).hexdigest()[:16]}.lock"
+    lock = FileLock(lock_file, mode=_ANY_USER, is_singleton=True)
     try:
-        handle = _acquire(lock_file, str(path))
+        target.parent.stat()  # filelock would make a folder that is missing
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            _log.info("waiting for another change to %s", path)
+            lock.acquire()
     except OSError as error:
         raise KeepsightError(f"cannot write {path}: {error.strerror}; check the folder and its free space") from error
-    _held.add(holder)
     try:
         yield
     finally:
-        _held.remove(holder)
-        with suppress(OSError):
-            lock_file.unlink()
-        os.close(handle)
-
-
-def _acquire(lock_file: Path, name: str) -> int:
-    """Return a locked handle. Each holder removes the file, so a lock on one that has gone counts for nothing."""
-    import fcntl
-
-    while True:
-        handle = os.open(lock_file, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        try:
+        if lock.lock_counter == 1:
             with suppress(OSError):
-                os.fchmod(handle, 0o666)  # a service and its administrator are different users
-            try:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                _log.info("waiting for another change to %s", name)
-                fcntl.flock(handle, fcntl.LOCK_EX)
-            with suppress(FileNotFoundError):
-                if os.path.samestat(os.fstat(handle), lock_file.stat()):
-                    return os.dup(handle)
-        finally:
-            os.close(handle)
+                lock_file.unlink()  # filelock counts a lock on a file that has gone for nothing
+        lock.release()
