@@ -1,7 +1,8 @@
 """How kernels are compiled and cached.
 
-numba judges a cached kernel by its own file alone, so it would miss an edit to a function that the kernel calls in
-another file. The cache folder is therefore named after the contents of every file that holds a kernel.
+numba judges a cached kernel by its own file alone, so it would miss an edit to a function or a constant that the kernel
+takes from another. Each module therefore has a cache folder named after its source and that of all it imports. The
+folder goes when that source changes, or when nothing has used it for a month. Other installs have folders of their own.
 
 numba also trusts what it finds there, though a loss of power can leave a file empty or partly zeroed. So each entry
 carries a checksum, and one that fails it is compiled and written again.
@@ -9,10 +10,16 @@ carries a checksum, and one that fails it is compiled and written again.
 
 import functools
 import hashlib
+import inspect
 import os
+import re
+import shutil
+import sys
 import tempfile
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +29,10 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_MARKS = (b"@kernel", b"@inlined", b"@intrinsic")
+_ENGINE = __name__.removesuffix("kernels.kernel")
+_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)  # parsing the files would slow every start
+_UNUSED_SECONDS = 30 * 24 * 3600
+_DIGITS = 16
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -43,7 +53,7 @@ def inlined(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool) -> Function:
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", **options)
-    if folder := _cache_folder():
+    if folder := _cache_folder(function.__module__):
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
         try:
             dispatcher._cache = _CheckedCache(function)  # what `cache=True` does, with numba's own class
@@ -92,17 +102,37 @@ class _CheckedFiles(IndexDataCacheFile):
 
 
 @functools.cache
-def _cache_folder() -> str | None:
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if path.name == "layout.py" or b"@bare_kernel" in source or any(mark in source for mark in _MARKS):
-            digest.update(source)
-    base = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("keepsight")
-    folder = Path(base, f"kernels-{digest.hexdigest()[:16]}")
+def _cache_folder(module: str) -> str | None:
+    """Return a folder named after where the module is installed, and after all that its kernels can depend on."""
+    base = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("keepsight"))
+    place = f"kernels-{_digest(os.fsencode(inspect.getfile(sys.modules[module])))}"
+    folder = base / f"{place}-{_digest(b''.join(_sources(module)))}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return None
+    with suppress(OSError):
+        os.utime(folder)
+        for other in base.glob("kernels-" + "[0-9a-f]" * _DIGITS + "*"):
+            is_replaced = other != folder and other.name.startswith(place)
+            if is_replaced or time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
+                shutil.rmtree(other, ignore_errors=True)
     return str(folder)
+
+
+def _sources(module: str) -> Iterator[bytes]:
+    """Yield the source of a module, and of each of the engine's that it imports, however indirectly."""
+    names = [module]
+    for name in names:
+        source = Path(inspect.getfile(sys.modules[name])).read_bytes()
+        yield source
+        for origin, members in _IMPORT.findall(source.decode()):
+            origin = resolve_name(origin, sys.modules[name].__package__)
+            for found in origin, *(f"{origin}.{member}" for member in re.findall(r"\w+", members)):
+                if found.startswith(_ENGINE) and found in sys.modules and found not in names:
+                    names.append(found)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:_DIGITS]
