@@ -1,5 +1,7 @@
 """Reading a camera or a network stream in its own thread, through every failure."""
 
+import os
+import ssl
 import threading
 import time
 from collections.abc import Generator
@@ -23,6 +25,7 @@ from ..wire.link import Bookmark, Notice
 from .decoding import Arrival, Decoded, StreamDecoder
 from .inbox import CapturedFrame, Inbox, RateCap
 from .login import CameraError, rtsp_refusal, split_login
+from .tls import relayed
 
 _FIRST_RETRY_SECONDS = 0.5
 _LONGEST_RETRY_SECONDS = 5.0
@@ -36,8 +39,10 @@ _START_SECONDS = 0.5  # of one core, that a camera takes before it can rest
 _STREAM_OPTIONS = {
     "analyzeduration": "500000",  # microseconds; frames read while probing arrive late
     "fpsprobesize": "0",
-    "tls_verify": "0",  # cameras sign their own certificates, which FFmpeg refuses by default from version 9
 }
+# For where a camera redirects FFmpeg, past the relay. The login follows an RTSP redirect, but not an HTTP one.
+_RTSP_REDIRECTS = {"tls_verify": "1", "ca_file": ssl.get_default_verify_paths().cafile or ""}
+_WEB_REDIRECTS = {"tls_verify": "0"}
 _TRANSPORTS = {  # in the order tried: UDP smears the picture whenever a packet is lost
     "tcp": {"rtsp_transport": "tcp"},
     "udp": {"rtsp_transport": "udp", "buffer_size": str(4 << 20)},  # bytes; a keyframe comes in one burst
@@ -66,6 +71,7 @@ def address_of(source: SourceSettings) -> str:
 
 class Camera:
     def __init__(self, name: str, settings: PipelineSettings, inbox: Inbox) -> None:
+        os.environ.pop("http_proxy", None)  # FFmpeg would hand it the login, and no option covers all its protocols
         self._name = name
         self._source = settings.sources[name]
         self._inbox = inbox
@@ -94,20 +100,24 @@ class Camera:
         self._frame = bookmark.frame
         self._stopping.wait(self._start_delay)
         delay = _FIRST_RETRY_SECONDS
+        told: set[str] = set()  # since it went offline
         while not self._stopping.is_set():
             try:
                 self._read_frames()
                 reason = "the stream ended"
             except CameraError as error:
                 reason = str(error)
-            except av.error.ExitError:
+                if self._online is False and reason not in told:  # it may come back with another certificate
+                    log.warning("%s is still offline: %s", self._name, reason)
+                    told.add(reason)
+            except (av.error.ExitError, TimeoutError):
                 reason = f"no answer for {self._source.timeout:g} s"
             except (av.FFmpegError, OSError) as error:
                 reason = str(error.strerror)  # the whole message would hold the URL
             delay = _FIRST_RETRY_SECONDS if self._online else min(2 * delay, _LONGEST_RETRY_SECONDS)
             self._awaits_keyframe, self._decoder = False, None
             if self._online is not False and not self._stopping.is_set():
-                self._online = False
+                self._online, told = False, {reason}
                 self._inbox.announce(Notice(source=self._name, type="offline", reason=reason))
             self._stopping.wait(delay)
 
@@ -133,10 +143,14 @@ class Camera:
     def _frames(self, address: str) -> Frames:
         scheme, is_url, _ = address.lower().partition("://")
         if not is_url:
-            return _device_frames(address)
-        if scheme in ("http", "https"):
-            return self._web_frames(address)
-        return self._rtsp_frames(address) if scheme in ("rtsp", "rtsps") else self._stream_frames(address)
+            yield from _device_frames(address)
+        elif scheme in ("http", "https"):
+            yield from self._web_frames(address)
+        else:
+            with relayed(address, self._source.timeout) as url:
+                transport = "tcp" if scheme == "rtsps" else self._source.transport  # UDP would not be encrypted
+                is_rtsp = scheme in ("rtsp", "rtsps")
+                yield from self._rtsp_frames(url, transport) if is_rtsp else self._stream_frames(url)
 
     def _web_frames(self, url: str) -> Frames:
         from .web_camera import WebCamera  # its libraries would slow the start of every other source
@@ -145,16 +159,17 @@ class Camera:
             yield from map(Decoded, camera.pictures())
         if camera.sends_video:
             try:
-                yield from self._stream_frames(url)
+                with relayed(url, self._source.timeout) as plain:
+                    yield from self._stream_frames(plain, _WEB_REDIRECTS)
             except av.error.HTTPUnauthorizedError:
                 raise camera.video_refusal() from None
 
-    def _rtsp_frames(self, url: str) -> Frames:
+    def _rtsp_frames(self, url: str, only: str | None) -> Frames:
         """Cameras refuse a transport in many ways, silence among them, so nearly any failure leads to the next."""
-        transports = [self._source.transport] if self._source.transport else list(_TRANSPORTS)
+        transports = [only] if only else list(_TRANSPORTS)
         for transport in transports:
             try:
-                yield from self._stream_frames(url, _TRANSPORTS[transport])
+                yield from self._stream_frames(url, _TRANSPORTS[transport] | _RTSP_REDIRECTS)
             except av.error.HTTPUnauthorizedError:
                 raise rtsp_refusal(url, self._source.timeout) from None
             except (av.FFmpegError, OSError, CameraError) as error:

@@ -2,7 +2,6 @@
 
 import re
 import socket
-import ssl
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -11,7 +10,7 @@ import av
 _ALGORITHM = re.compile(r'algorithm\s*=\s*"?([\w-]{1,20})', re.IGNORECASE)
 FFMPEG_KNOWS_SHA = av.library_versions["libavformat"] >= (63, 16)  # FFmpeg 9.1, which PyAV 19.1 brings
 _LOGIN = re.compile(r"(?<=://)([^:/?#]*?)(?::([^/?#]*))?@(?=[^@/?#]*(?:[/?#]|$))")  # up to the last @ before the path
-_RTSP_PORTS = {"rtsp": 554, "rtsps": 322}
+_RTSP_PORT = 554
 _LONGEST_ANSWER = 8192  # bytes
 
 REFUSED = "it refuses the login (401 Unauthorized); check the user name and the password"
@@ -45,18 +44,10 @@ def ffmpeg_refusal(challenges: str) -> CameraError:
 def rtsp_refusal(url: str, timeout: float) -> CameraError:
     """Ask the camera once more, with no login, since FFmpeg does not tell what kind it wanted."""
     address, answer = split_login(url)[0], b""
-    with suppress(OSError, ValueError), _connect(address, timeout) as connection:
-        connection.sendall(f"DESCRIBE {address} RTSP/1.0\r\nCSeq: 1\r\nAccept: application/sdp\r\n\r\n".encode())
-        while b"\r\n\r\n" not in answer and (more := connection.recv(_LONGEST_ANSWER - len(answer))):
-            answer += more
+    with suppress(OSError, ValueError):
+        parts = urlsplit(address)
+        with socket.create_connection((parts.hostname, parts.port or _RTSP_PORT), timeout) as connection:
+            connection.sendall(f"DESCRIBE {address} RTSP/1.0\r\nCSeq: 1\r\nAccept: application/sdp\r\n\r\n".encode())
+            while b"\r\n\r\n" not in answer and (more := connection.recv(_LONGEST_ANSWER - len(answer))):
+                answer += more
     return ffmpeg_refusal(answer.decode("latin-1"))
-
-
-def _connect(url: str, timeout: float) -> socket.socket:
-    parts = urlsplit(url)
-    connection = socket.create_connection((parts.hostname, parts.port or _RTSP_PORTS[parts.scheme]), timeout)
-    if parts.scheme == "rtsp":
-        return connection
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # cameras sign their own certificates
-    return context.wrap_socket(connection)

@@ -9,14 +9,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 from urllib.parse import unquote, unquote_to_bytes
 
 import av
 import numpy as np
 import requests
 import urllib3
+from requests.adapters import HTTPAdapter
 from requests.auth import HTTPBasicAuth, HTTPDigestAuth
+from urllib3.util import parse_url
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.limits import MOST_PIXELS
@@ -24,6 +26,7 @@ from keepsight.engine.pictures import jpeg as jpeg
 from keepsight.engine.pictures.photos import decode_photo
 
 from ..media.upright import Upright
+from . import tls
 from .login import REFUSED, CameraError, digest_algorithms, ffmpeg_refusal, split_login
 
 LARGEST_PICTURE = 64 << 20
@@ -37,9 +40,7 @@ _NEXT_CHALLENGE = re.compile(r",\s*(?=(?:Digest|Basic|Bearer) )", re.IGNORECASE)
 _OTHER_PHOTOS = (b"\x89PNG", b"BM")
 _NETWORK_ERRORS = (OSError, ValueError, urllib3.exceptions.HTTPError)
 
-# Cameras sign their own certificates, so none is checked. And urllib3 logs odd answers with the URL, query included.
-urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-logging.getLogger("urllib3").setLevel(logging.ERROR)
+logging.getLogger("urllib3").setLevel(logging.ERROR)  # it logs odd answers with the URL, query included
 
 
 class WebCamera:
@@ -58,6 +59,9 @@ class WebCamera:
         self._decoder.options = {"max_pixels": str(MOST_PIXELS), "err_detect": "explode"}
         self._upright = Upright()
         self._session = requests.Session()
+        self._session.trust_env = False  # no proxy, and no login from .netrc
+        self._session.mount("https://", adapter := HTTPAdapter())
+        adapter.poolmanager.pool_classes_by_scheme = {"https": _CheckedPool}
         self._session.headers.update({"Cache-Control": "no-cache", "Accept-Encoding": "identity"})
 
     def close(self) -> None:
@@ -122,7 +126,7 @@ class WebCamera:
         raise CameraError(f"it answers {response.status_code} {response.reason}")
 
     def _request(self) -> requests.Response:
-        return self._session.get(self._url, stream=True, timeout=self._timeout, verify=False)
+        return self._session.get(self._url, stream=True, timeout=self._timeout)
 
     def _choose_login(self, challenges: str, user: str, password: str) -> None:
         self._challenges = challenges
@@ -131,7 +135,7 @@ class WebCamera:
             return
         if (algorithms := digest_algorithms(challenges)) and _DIGESTS.isdisjoint(algorithms):
             raise CameraError(f"it asks for a digest login with {algorithms[0]}; set its digest to SHA-256 or MD5")
-        self._session.auth = _DigestLogin(unquote(user), unquote(password))
+        self._session.auth = _DigestLogin(unquote(user), unquote(password), self._url)
 
     def _photos(self, response: requests.Response) -> Iterator[bytes]:
         kind = response.headers.get("Content-Type", "").lower()
@@ -171,10 +175,26 @@ class WebCamera:
         return f"the request failed ({type(error).__name__})"
 
 
+class _CheckedConnection(urllib3.connection.HTTPSConnection):
+    def connect(self) -> None:
+        self.sock = tls.connect(self.host, self.port, cast(float, self.timeout))
+        self.is_verified = True
+
+
+class _CheckedPool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _CheckedConnection
+
+
 class _DigestLogin(HTTPDigestAuth):
-    """Answers one challenge of several. Requests alone would mix them up."""
+    """Answers one challenge of several. Requests alone would mix them up, and answer any host that it is led to."""
+
+    def __init__(self, user: str, password: str, url: str) -> None:
+        super().__init__(user, password)
+        self._host = parse_url(url).host
 
     def handle_401(self, r: requests.Response, **options: Any) -> requests.Response:
+        if parse_url(r.url).host != self._host:
+            return r
         for challenge in _NEXT_CHALLENGE.split(r.headers.get("WWW-Authenticate", "")):
             if challenge.lower().startswith("digest ") and _DIGESTS.issuperset(digest_algorithms(challenge)):
                 r.headers["WWW-Authenticate"] = challenge

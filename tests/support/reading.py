@@ -3,10 +3,12 @@
 import threading
 from pathlib import Path
 
+from keepsight.stream.capture.camera import Camera
 from keepsight.stream.capture.inbox import Inbox
 from keepsight.stream.settings import PipelineSettings
-from keepsight.stream.wire.link import Bookmark
+from keepsight.stream.wire.link import Bookmark, Notice
 from support.pipeline import wait_until
+from support.recordings import number_of
 
 
 def settings_for(source, **settings):
@@ -30,3 +32,9 @@ class Reading:
 
     def take(self, count):
         return [wait_until(lambda: self.inbox.take(frames=True), 30) for _ in range(count)]
+
+
+def take(url, count, **source):
+    with Reading(Camera, settings_for({"url": url, **source})) as reading:
+        items = reading.take(count)
+    return [(item.reason or item.type) if isinstance(item, Notice) else number_of(item.image) for item in items]

@@ -19,9 +19,9 @@ _QUIET = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
 
 
 class RtspCamera:
-    """Off until `start`. With a password, it is read as the user `watcher`."""
+    """Off until `start`. With a password, it is read as the user `watcher`. A certificate adds `secure_url`."""
 
-    def __init__(self, folder, password=None, transport="tcp"):
+    def __init__(self, folder, password=None, transport="tcp", certificate=None):
         self.port = free_port()
         self.url = f"rtsp://{'watcher@' if password else ''}127.0.0.1:{self.port}/door"
         self.server = self.feeder = None
@@ -42,6 +42,11 @@ class RtspCamera:
             ],
             "paths": {"all_others": {}},
         }
+        if certificate:
+            port, file = free_port(), str(certificate)
+            self.secure_url = f"rtsps://127.0.0.1:{port}/door"
+            settings |= {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{port}"}
+            settings |= {"rtspServerKey": file, "rtspServerCert": file}
         self._settings = folder / f"mediamtx-{self.port}.yml"
         self._settings.write_text(json.dumps(settings))
 

@@ -12,12 +12,26 @@ _HASHES = {"MD5": hashlib.md5, "SHA-256": hashlib.sha256}
 
 
 @contextmanager
-def web_camera(answer, logins=()):
-    """Yield its URL. `answer(count)` gives a status, headers and chunks. `logins` are Basic, or a digest's names."""
+def web_camera(answer, logins=(), tls=None, heard=None):
+    """Yield its URL. `answer(count)` gives a status, headers and chunks. `logins` are Basic, or a digest's names.
+
+    `tls()` gives the context for each connection. The list `heard` gains the headers of each request.
+    """
     count = iter(range(10**6))
 
     class Handler(BaseHTTPRequestHandler):
+        def setup(self):
+            if tls:
+                self.request = tls().wrap_socket(self.request, server_side=True, do_handshake_on_connect=False)
+            super().setup()
+
+        def handle(self):
+            with suppress(OSError), self.request:
+                super().handle()
+
         def do_GET(self):
+            if heard is not None:
+                heard.append(self.headers)
             if logins and not any(
                 _accepts(login, self.headers.get("Authorization", ""), self.path) for login in logins
             ):
@@ -32,12 +46,14 @@ def web_camera(answer, logins=()):
                 for chunk in chunks:
                     self.wfile.write(chunk)
 
+        do_HEAD = do_GET
+
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/picture?channel=1"
+        yield f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}/picture?channel=1"
         server.shutdown()
 
 

@@ -12,11 +12,10 @@ from PIL import ExifTags, Image
 from keepsight.stream.capture.camera import Camera
 from keepsight.stream.capture.login import FFMPEG_KNOWS_SHA
 from keepsight.stream.capture.web_camera import split_jpegs
-from keepsight.stream.wire.link import Notice
 from support import rtsp
 from support.pipeline import wait_until
-from support.reading import Reading, settings_for
-from support.recordings import number_of, numbered, record
+from support.reading import Reading, settings_for, take
+from support.recordings import numbered, record
 from support.web_camera import PASSWORD, USER, challenge, web_camera
 
 
@@ -30,12 +29,6 @@ IMAGES = list(numbered(30))
 JPEGS = [encoded(image) for image in IMAGES]
 MULTIPART = {"Content-Type": "multipart/x-mixed-replace; boundary=cut"}
 LOGIN = {"username": USER, "password": PASSWORD}
-
-
-def take(url, count, **source):
-    with Reading(Camera, settings_for({"url": url, **source})) as reading:
-        items = reading.take(count)
-    return [(item.reason or item.type) if isinstance(item, Notice) else number_of(item.image) for item in items]
 
 
 def still(count):
