@@ -18,6 +18,7 @@ class Network:
     """Each call runs on the caller's thread alone, and any number of threads may call at once."""
 
     def __init__(self) -> None:
+        onnxruntime.disable_telemetry_events()  # for Windows, and for a program that imported it before us
         weights = read_weights()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

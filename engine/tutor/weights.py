@@ -42,7 +42,7 @@ def _download() -> str:
     _log.info("downloading the tutor's weights (88 MB) from huggingface.co, once")
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it would report each of its retries
     try:
-        return hf_hub_download(_REPOSITORY, _FILE, revision=_REVISION)
+        return hf_hub_download(_REPOSITORY, _FILE, revision=_REVISION, token=False)
     except Exception as error:  # the kinds depend on the hub's release and on its HTTP library
         raise KeepsightError(
             f"cannot download the tutor's weights ({type(error).__name__}); connect to the internet, or fetch "

@@ -22,6 +22,7 @@ from ..wire.keys import Key, KeyFolder
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+_START = "ray start --head --disable-usage-stats"
 _FOR_EVER = -1
 _MOST_FILE_RETRIES = 3  # a file that kills its process each time must not be tried for ever
 _CONNECT_SECONDS = 5.0
@@ -91,17 +92,17 @@ def _check_cluster(address: str) -> bool:
         return False
     host, _, port = address.removeprefix("ray://").rpartition(":")
     if not host or not port.isdecimal():
-        raise KeepsightError(f"{address!r} is not a Ray address; write HOST:PORT as `ray start` prints it, or auto")
+        raise KeepsightError(f"{address!r} is not a Ray address; write HOST:PORT as Ray's head prints it, or auto")
     try:
         socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
     except OSError as error:
-        raise KeepsightError(f"no Ray cluster answers at {address} ({error}); start one with `ray start`") from None
+        raise KeepsightError(f"no Ray cluster answers at {address} ({error}); start one with `{_START}`") from None
     return is_local(f"tcp://{host}:{port}")
 
 
 @contextmanager
 def _joined(address: str) -> Iterator[Any]:
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
 
     loopback = {"_node_ip_address": "127.0.0.1"} if address.startswith("127.") else {}

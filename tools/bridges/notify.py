@@ -1,6 +1,7 @@
 """Sends alerts, with their pictures, to phone and chat services through Apprise."""
 
 import logging
+import os
 import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -28,6 +29,8 @@ class Recipient:
         except ImportError:
             raise KeepsightError("[notify] needs the `notify` extra; install it with: pip install apprise") from None
         logging.getLogger("apprise").disabled = True  # its messages may quote a URL
+        # Requests would send a login from .netrc in place of the service's own, and show a proxy what is not encrypted.
+        os.environ.update(NETRC=os.devnull, http_proxy="")
         self._apprise: Any = apprise.Apprise()
         if not self._apprise.add(url.strip()):
             raise KeepsightError(f"notify.urls: Apprise cannot use URL {number}; check it against its list of services")
