@@ -8,14 +8,13 @@ import numpy as np
 
 from .compiled import Compiled
 from .detection import Detection
-from .linking import Linked
 from .search import scoring
 from .search.alignment import align, diverse
 from .search.classification import Matches, classify, whitened
 from .search.colours import compare_colours
 from .search.evidence import clues_of, evidence_of, veto_of
 from .search.hypotheses import warps_of
-from .search.layout import CELL_BYTES, FINE_GRID, ColourMode, Effort
+from .search.layout import CELL_BYTES, FINE_GRID, ColourMode, Effort, Linked
 from .search.patches import describe_warps
 from .search.places import best_places, best_poses
 from .search.proposer import Proposer

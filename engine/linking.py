@@ -1,11 +1,8 @@
-"""Linking: the views' arrays are joined, and the tree's leaves are filled with their parts."""
-
-from typing import NamedTuple
+"""Linking: the views' arrays are numbered as one, and the tree's leaves are filled with their parts."""
 
 import numpy as np
 
-from .arrays import grouped
-from .compiled import Compiled, CompiledView, ViewMode, joined
+from .arrays import aligned
 from .kernels.kernel import kernel
 from .search.layout import (
     BRANCHES,
@@ -13,12 +10,13 @@ from .search.layout import (
     PARTS,
     Classifiers,
     ColourMode,
+    CompiledView,
+    Linked,
     Nodes,
     Poses,
+    Shared,
     Tree,
-    Views,
-    Whitening,
-    aligned,
+    ViewMode,
     in_bytes,
     unit,
 )
@@ -29,27 +27,8 @@ _COSTS = np.array([0, 0.03, 0.06], np.float32)  # taken off a pose's score, like
 _KINSHIP = 0.5  # weight of an object's other views in the classifier of each
 
 
-class Linked(NamedTuple):
-    """A model as the search reads it. The views of one label lie together, and the negative examples come last."""
-
-    labels: np.ndarray  # (views,) places in `Compiled.labels`
-    negative: np.ndarray  # (views,)
-    learned: np.ndarray  # (views,)
-    views: Views
-    poses: Poses
-    whitening: Whitening
-    colour: ColourMode
-    grey: ColourMode
-
-
-def link(compiled: Compiled) -> Linked:
-    """Link a model that has views."""
-    assert compiled.shared
-    numbers = {label: number for number, label in enumerate(compiled.labels)}
-    labels = np.array([numbers[entry.label] for entry in compiled.entries], np.int32)
-    negative = np.array([entry.negative for entry in compiled.entries])
-    arrays = joined([entry.arrays for entry in compiled.entries])
-    whole = grouped(CompiledView, {name: aligned(array) for name, array in arrays.items()})
+def link(shared: Shared, whole: CompiledView, labels: np.ndarray, negative: np.ndarray, learned: np.ndarray) -> Linked:
+    """`whole` holds the arrays of all views, end to end. The last three are as in `Linked`."""
     poses = _numbered(whole.poses, labels, int((~negative).sum()))
 
     def mode(nodes: Nodes, own: ViewMode) -> ColourMode:
@@ -58,9 +37,8 @@ def link(compiled: Compiled) -> Linked:
         classifiers = _with_kin(own.classifiers, np.where(negative, -1, labels))
         return ColourMode(tree, own.parts, own.pose_filters, own.templates, classifiers)
 
-    modes = mode(compiled.shared.colour, whole.colour), mode(compiled.shared.grey, whole.grey)
-    learned = np.array([entry.id in compiled.learned for entry in compiled.entries])
-    return Linked(labels, negative, learned, whole.views, poses, compiled.shared.whitening, *modes)
+    modes = mode(shared.colour, whole.colour), mode(shared.grey, whole.grey)
+    return Linked(labels, negative, learned, whole.views, poses, shared.whitening, *modes)
 
 
 def _numbered(poses: Poses, labels: np.ndarray, searched: int) -> Poses:

@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from .boxes import Box
-from .compiled import Compiled, CompiledView, Entry
+from .compiled import Compiled, Entry
 from .errors import KeepsightError
 from .model_file import read_model, write_model
 from .pictures.view import AnyPicture, View, as_bgr, checked_label
 from .progress import Progress
-from .search.layout import BLOCK, PARTS, WINDOW
+from .search.layout import BLOCK, PARTS, WINDOW, CompiledView
 from .teaching.basis import Basis
 from .teaching.material import Crop, Material, crop_of
 from .teaching.report import ObjectReport, report_on

@@ -3,12 +3,16 @@
 A pyramid level is stored at every second pixel; such a pixel is a *sample*. The thesis's 32x32 window is thus 16x16
 samples, or 4x4 *blocks*, or 2x2 *cells*. Block n is centred on sample edge 4n, and cells and windows are numbered by
 their first block.
+
+A `Form` gives an array's type, shape and range as it is stored, where each view is numbered as if it were alone.
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+
+from ..arrays import Form
 
 BLOCK = 4  # samples along a block's side
 WINDOW = 4  # blocks along a window's side
@@ -43,16 +47,6 @@ _FEW_EACH = 72  # of a label, likewise: eight upright views
 _LEARNED = 0.25  # of a drawn view
 _MOST_FOR_SIZE = 1.8
 _MOST_VARIETY = 15
-_ALIGNMENT = 64  # bytes; a cell then lies in one cache line
-
-
-def aligned(array: np.ndarray) -> np.ndarray:
-    """Return a copy that starts on a cache line."""
-    room = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
-    start = -room.ctypes.data % _ALIGNMENT
-    copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
 
 
 def in_bytes(directions: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -71,18 +65,21 @@ def unit(rows: np.ndarray) -> np.ndarray:
 class Views(NamedTuple):
     """The shapes and colours of views. A *warp* is an affine map from the unit square around 0 onto an object."""
 
-    outlines: np.ndarray  # (views, OUTLINE, 2) in the unit square's terms; their bounds are a detection's box
-    warps: np.ndarray  # (views, 2, 3) to the pixels of the view's stored crop
-    swatches: np.ndarray  # (views, SWATCH, SWATCH, 4) BGRA, over the unit square
+    outlines: Annotated[np.ndarray, Form(np.float32, ("views", OUTLINE, 2))]
+    """In the unit square's terms; their bounds are a detection's box."""
+    warps: Annotated[np.ndarray, Form(np.float32, ("views", 2, 3))]  # to the pixels of the view's stored crop
+    swatches: Annotated[np.ndarray, Form(np.uint8, ("views", SWATCH, SWATCH, 4))]  # BGRA, over the unit square
 
 
 class Nodes(NamedTuple):
     """An alternating tree of nearest-prototype discriminators. Links point forwards; -1 means none."""
 
-    spaces: np.ndarray  # (nodes,) the feature space in which each compares
-    prototypes: np.ndarray  # (nodes, 4 cells, BRANCHES, BINS)
-    beside: np.ndarray  # (nodes,) the next discriminator of the same partition
-    below: np.ndarray  # (nodes, BRANCHES) the first discriminator of each branch
+    spaces: Annotated[np.ndarray, Form(np.int32, ("nodes",), 0, SPACES)]  # the feature space in which each compares
+    prototypes: Annotated[np.ndarray, Form(np.uint8, ("nodes", 4, BRANCHES, BINS))]  # for each of the 4 cells
+    beside: Annotated[np.ndarray, Form(np.int32, ("nodes",), -1, "nodes")]
+    """The next discriminator of the same partition."""
+    below: Annotated[np.ndarray, Form(np.int32, ("nodes", BRANCHES), -1, "nodes")]
+    """The first discriminator of each branch."""
 
 
 class Tree(NamedTuple):
@@ -106,53 +103,59 @@ class Poses(NamedTuple):
     Places on a pose are counted in blocks, from the block before its centre.
     """
 
-    views: np.ndarray  # (poses,)
-    labels: np.ndarray  # (poses,)
-    warps: np.ndarray  # (poses, 2, 2) from the view's unit square to samples
-    extents: np.ndarray  # (poses, 2) width and height, in samples
-    small: np.ndarray  # (poses,) searched only on the first level, since a finer level serves the others better
-    kinds: np.ndarray  # (poses,) AS_TAUGHT, MIRRORED or FALLEN
-    lattices: np.ndarray  # (poses, 5) first cell in `PoseFilters`; top and left; rows and columns of cells
-    offsets: np.ndarray  # (parts, 2) row and column of the part's window
-    prototypes: np.ndarray  # (parts, WINDOW_BYTES)
+    views: Annotated[np.ndarray, Form(np.int32, ("poses",), 0, 1)]
+    labels: Annotated[np.ndarray, Form(np.int32, ("poses",), 0, 1)]
+    warps: Annotated[np.ndarray, Form(np.float32, ("poses", 2, 2))]  # from the view's unit square to samples
+    extents: Annotated[np.ndarray, Form(np.float32, ("poses", 2), 1)]  # width and height, in samples
+    small: Annotated[np.ndarray, Form(np.bool_, ("poses",))]
+    """Searched only on the first level, since a finer level serves the others better."""
+    kinds: Annotated[np.ndarray, Form(np.uint8, ("poses",), 0, FALLEN + 1)]  # AS_TAUGHT, MIRRORED or FALLEN
+    lattices: Annotated[np.ndarray, Form(np.int32, ("poses", 5))]
+    """First cell in `PoseFilters`; top and left; rows and columns of cells."""
+    offsets: Annotated[np.ndarray, Form(np.int32, ("parts", 2))]  # row and column of the part's window
+    prototypes: Annotated[np.ndarray, Form(np.uint8, ("parts", WINDOW_BYTES))]
 
 
 class Parts(NamedTuple):
     """How each part is compared with a window."""
 
-    weights: np.ndarray  # (parts, SPACES) of the continuous distance, scaled so that near clutter lies at 1
-    directions: np.ndarray  # (parts, WINDOW_BYTES) the direction that best tells the part from clutter
-    lines: np.ndarray  # (parts, 2) gain and offset from the product with it to a score, 0 for average clutter
+    weights: Annotated[np.ndarray, Form(np.float32, ("parts", SPACES), 0)]
+    """Of the continuous distance, scaled so that near clutter lies at 1."""
+    directions: Annotated[np.ndarray, Form(np.int8, ("parts", WINDOW_BYTES))]
+    """The direction that best tells the part from clutter."""
+    lines: Annotated[np.ndarray, Form(np.float32, ("parts", 2))]
+    """Gain and offset from the product with it to a score, 0 for average clutter."""
 
 
 class PoseFilters(NamedTuple):
     """As `Parts`, for all the cells of each pose at once."""
 
-    directions: np.ndarray  # (cells, CELL_BYTES) pose by pose and row by row
-    lines: np.ndarray  # (poses, 2)
+    directions: Annotated[np.ndarray, Form(np.int8, ("cells", CELL_BYTES))]  # pose by pose and row by row
+    lines: Annotated[np.ndarray, Form(np.float32, ("poses", 2))]
 
 
 class Templates(NamedTuple):
     """For each view, linear functions of a patch's descriptor: how well it matches, and how it is misplaced."""
 
-    directions: np.ndarray  # (views, 1 + MOVES, DESCRIPTOR_BYTES)
-    lines: np.ndarray  # (views, 1 + MOVES, 2) gain and offset
-    strengths: np.ndarray  # (views,) how far the view lies from clutter, in standard deviations
+    directions: Annotated[np.ndarray, Form(np.int8, ("views", 1 + MOVES, DESCRIPTOR_BYTES))]
+    lines: Annotated[np.ndarray, Form(np.float32, ("views", 1 + MOVES, 2))]  # gain and offset
+    strengths: Annotated[np.ndarray, Form(np.float32, ("views",), 0)]
+    """How far the view lies from clutter, in standard deviations."""
 
 
 class Whitening(NamedTuple):
     """What whitens a fine descriptor: a matrix for each pair of frequencies across and down its grid."""
 
-    origin: np.ndarray  # (NODE_BYTES,) clutter's mean block
-    matrices: np.ndarray  # (FINE_GRID ** 2, NODE_BYTES, NODE_BYTES) in bytes
-    gains: np.ndarray  # (FINE_GRID ** 2,) of each matrix
+    origin: Annotated[np.ndarray, Form(np.float32, (NODE_BYTES,))]  # clutter's mean block
+    matrices: Annotated[np.ndarray, Form(np.int8, (FINE_GRID**2, NODE_BYTES, NODE_BYTES))]  # in bytes
+    gains: Annotated[np.ndarray, Form(np.float32, (FINE_GRID**2,), 0)]  # of each matrix
 
 
 class Classifiers(NamedTuple):
     """For each view, the linear function of a whitened fine descriptor that says how well it matches."""
 
-    directions: np.ndarray  # (views, FINE_BYTES)
-    lines: np.ndarray  # (views, 2) gain and offset
+    directions: Annotated[np.ndarray, Form(np.int8, ("views", FINE_BYTES))]
+    lines: Annotated[np.ndarray, Form(np.float32, ("views", 2))]  # gain and offset
 
 
 class ColourMode(NamedTuple):
@@ -163,6 +166,47 @@ class ColourMode(NamedTuple):
     pose_filters: PoseFilters
     templates: Templates
     classifiers: Classifiers
+
+
+class Shared(NamedTuple):
+    """What the search needs of the basis."""
+
+    whitening: Whitening
+    colour: Nodes
+    grey: Nodes
+
+
+class ViewMode(NamedTuple):
+    """What is fitted to a view once for colour pictures and once for grey ones."""
+
+    leaves: Annotated[np.ndarray, Form(np.uint16, ("parts", "routes"), 0, "leaves")]
+    """Where the part's variants end up in the tree, as node * BRANCHES + branch."""
+    parts: Parts
+    pose_filters: PoseFilters
+    templates: Templates
+    classifiers: Classifiers
+
+
+class CompiledView(NamedTuple):
+    """One view's arrays, numbered as if it were alone. They depend on its picture and the basis, and nothing else."""
+
+    views: Views
+    poses: Poses
+    colour: ViewMode
+    grey: ViewMode
+
+
+class Linked(NamedTuple):
+    """A model as the search reads it. The views of one label lie together, and the negative examples come last."""
+
+    labels: np.ndarray  # (views,) places in `Compiled.labels`
+    negative: np.ndarray  # (views,)
+    learned: np.ndarray  # (views,)
+    views: Views
+    poses: Poses
+    whitening: Whitening
+    colour: ColourMode
+    grey: ColourMode
 
 
 class Levels(NamedTuple):

@@ -5,9 +5,11 @@ import math
 import cv2
 import numpy as np
 
+from ..arrays import aligned
 from ..pictures.grey import GLANCE, is_grey
+from ..sizes import MOST_ZOOM
 from .histograms import fill_cells, workspace
-from .layout import BLOCK, CELL_BYTES, POSE_SIZES, SPARE, WINDOW, Levels, aligned
+from .layout import BLOCK, CELL_BYTES, POSE_SIZES, SPARE, WINDOW, Levels
 
 STEP = 2**0.5  # between levels; every second level is then a halving, the cheapest resize
 _MOST_LEVELS = 64
@@ -16,7 +18,6 @@ _LEAST_GAIN, _MOST_GAIN = 1.3, 2.5
 _NOISY = 10  # median second difference along a row, once brightened; noise of 6 grey levels gives this
 _SMOOTHING = 0.9  # pixels
 _LEEWAY = 1.25  # ratio by which an object may differ from a pose's size and still be proposed
-_MOST_ZOOM = 2.0
 _KEPT_BYTES = 24 << 20  # of pyramids, beside the one in use
 
 
@@ -110,7 +111,7 @@ class Pyramids:
         """Return a pyramid whose levels serve objects of these sizes, and whose longer side is at most `resolution`."""
         (least, most), smallest, largest = sizes, min(POSE_SIZES), max(POSE_SIZES)
         wanted = STEP * smallest / least if least else 1
-        zoom = min(resolution / max(height, width), max(wanted, 1), _MOST_ZOOM)
+        zoom = min(resolution / max(height, width), max(wanted, 1), MOST_ZOOM)
         first = math.floor(2 * math.log2(max(least * zoom / smallest, 1)))
         last = math.ceil(2 * math.log2(max(min(most, height + width) * zoom * _LEEWAY / largest, 1.1)))
         key = height, width, zoom, range(first, max(first, last) + 1)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..compiled import Shared
 from ..progress import Progress
 from ..search.classification import whitened
 from ..search.histograms import windows_of
-from ..search.layout import CELL_BYTES, FINE_GRID, GRID, NODE_BYTES, POSE_SIZES
+from ..search.layout import CELL_BYTES, FINE_GRID, GRID, NODE_BYTES, POSE_SIZES, Shared
 from ..search.patches import describe_warps
 from .basis import Basis, Statistics
 from .classifying.classifiers import fit_whitening

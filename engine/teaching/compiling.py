@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from threadpoolctl import ThreadpoolController
 
-from ..compiled import CompiledView
 from ..progress import Progress
+from ..search.layout import CompiledView
 from .basis import Basis
 from .basis_fitting import fit_basis
 from .material import Clutter, Crop

@@ -5,9 +5,21 @@ import functools
 import numpy as np
 
 from ..boxes import iou
-from ..compiled import CompiledView, ViewMode
 from ..search.classification import HUE, whitened
-from ..search.layout import BINS, CELL_BYTES, FINE_GRID, GRID, Classifiers, Parts, PoseFilters, Poses, Templates, Views
+from ..search.layout import (
+    BINS,
+    CELL_BYTES,
+    FINE_GRID,
+    GRID,
+    Classifiers,
+    CompiledView,
+    Parts,
+    PoseFilters,
+    Poses,
+    Templates,
+    ViewMode,
+    Views,
+)
 from ..search.patches import describe_warps
 from ..search.scoring import boxes_of, sizes_of
 from .basis import Basis

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...errors import KeepsightError
 from ...limits import LONGEST_LABEL
-from ...progress import Progress
+from ...progress import Progress, unreported
 from ..maps import standard_crop
 from .gallery import MOST_PHOTOS, UNKNOWN, Fitted, Gallery, is_name, number_names
 from .normalising import VARIANTS, fit_template, variants_of
@@ -21,17 +21,13 @@ _MOST_FITTED_NAMES = 100
 _MOST_FITTED_PHOTOS = 6  # of one name
 
 
-def _silent(stage: str, fraction: float) -> None:
-    """Report no progress."""
-
-
-def enroll(named: Named, progress: Progress = _silent) -> Gallery:
+def enroll(named: Named, progress: Progress = unreported) -> Gallery:
     """Return a gallery of these crops, with a distance fitted to them if they are enough."""
     names, crops = _gather(named)
     return Gallery(names, crops, _fit(crops, number_names(names)[1], progress))
 
 
-def add_names(gallery: Gallery, named: Named, progress: Progress = _silent) -> Gallery:
+def add_names(gallery: Gallery, named: Named, progress: Progress = unreported) -> Gallery:
     """Return the gallery with more names, or more photos of its names. What it has fitted stays as it is."""
     everything = chain(zip(gallery.names, gallery.crops, strict=True), named)
     return Gallery(*_gather(everything), gallery.fitted) if gallery.fitted else enroll(everything, progress)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...files.archive import Arrays, read_archive, write_archive
+from ...arrays import Form, restored
+from ...files.archive import Arrays, damaged, read_archive, write_archive
 from ...limits import LONGEST_LABEL
 from ..maps import COLOURS, SIDE, standard_crop
 from ..pairwise.identifier import UNTRAINED, probability
 from ..pairwise.named_examples import NamedExamples
-from ..stored import refusing_damage, require, take
-from .normalising import ENROLLED_VARIANTS, TEMPLATE_SIDE, VECTOR_SIZE, variants_of
-from .search import ABSENT, DIRECTIONS, Index, Space, Tree
+from .normalising import ENROLLED_VARIANTS, TEMPLATE_SIDE, variants_of
+from .search import Index, Space, Tree
 
 UNKNOWN = "unknown"
 MOST_PHOTOS = 10_000
@@ -86,11 +86,14 @@ class Gallery:
     def load(cls, path: Path | str) -> "Gallery":
         """Read what `save` wrote, refusing a file whose parts do not fit together."""
         header, arrays = read_archive(path, KIND, _VERSION)
-        with refusing_damage(path, "make it again with `keepsight identify enroll`"):
-            names = header.get("names", [])
-            require(isinstance(names, list) and 0 < len(names) <= MOST_PHOTOS and all(map(is_name, names)), "names")
-            crops = take(arrays, "crops", np.uint8, len(names), SIDE, SIDE, COLOURS)
-            return cls(names, crops, _take_fitted(arrays) if header.get("fitted") else None)
+        try:
+            names = header["names"]
+            if not (isinstance(names, list) and 0 < len(names) <= MOST_PHOTOS and all(map(is_name, names))):
+                raise ValueError("the names are wrong")
+            crops = Form(np.uint8, (len(names), SIDE, SIDE, COLOURS)).checked(arrays["crops"], {})
+            return cls(names, crops, _restored_fit(arrays) if header.get("fitted") else None)
+        except (KeyError, ValueError) as error:
+            raise damaged(str(path), KIND) from error
 
 
 def is_name(name: object) -> bool:
@@ -104,24 +107,9 @@ def number_names(names: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray]:
     return tuple(numbers), np.array([numbers[name] for name in names])
 
 
-def _take_fitted(arrays: Arrays) -> Fitted:
-    parents = take(arrays, "parents", np.int64, None)
-    nodes = len(parents)
-    require(nodes <= _MOST_NODES and bool(np.all((parents >= -1) & (parents < np.arange(nodes)))), "parents")
-    tree = Tree(
-        parents,
-        take(arrays, "branches", np.int64, nodes),
-        take(arrays, "normals", np.float32, nodes, DIRECTIONS),
-        take(arrays, "thresholds", np.float32, nodes),
-        take(arrays, "weights", np.float32, nodes),
-    )
-    require(bool(np.all((tree.branches >= 0) & (tree.branches < ABSENT))), "branches")
-    return Fitted(
-        take(arrays, "template", np.float32, TEMPLATE_SIDE, TEMPLATE_SIDE),
-        Space(
-            take(arrays, "centre", np.float32, VECTOR_SIZE),
-            take(arrays, "projection", np.float32, VECTOR_SIZE, DIRECTIONS),
-        ),
-        tree,
-        take(arrays, "strangeness", np.float64, 2),
-    )
+def _restored_fit(arrays: Arrays) -> Fitted:
+    tree = restored(Tree, arrays)
+    if len(tree.parents) > _MOST_NODES or (tree.parents >= np.arange(len(tree.parents))).any():
+        raise ValueError("the nodes are no tree")
+    template = Form(np.float32, (TEMPLATE_SIDE, TEMPLATE_SIDE)).checked(arrays["template"], {})
+    return Fitted(template, restored(Space, arrays), tree, Form(np.float64, (2,)).checked(arrays["strangeness"], {}))

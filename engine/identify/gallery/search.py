@@ -1,11 +1,13 @@
 """Finding the nearest names: by the continuous distance alone, or on the short list that the tree gives."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from ...arrays import Form
 from ...kernels.kernel import inlined, kernel
 from ...kernels.simd import load, maximum, store, total
+from .normalising import VECTOR_SIZE
 
 DIRECTIONS = 48
 """Along how many directions the continuous distance measures. A small gallery leaves some of them at zero."""
@@ -19,10 +21,10 @@ _LISTED_SHARE = 0.1  # of the names, where that is more
 
 
 class Space(NamedTuple):
-    """`projection` (vector, DIRECTIONS) holds the chosen directions, best first, each times its weight."""
+    """`projection` holds the chosen directions, best first, each times its weight."""
 
-    centre: np.ndarray
-    projection: np.ndarray
+    centre: Annotated[np.ndarray, Form(np.float32, (VECTOR_SIZE,))]
+    projection: Annotated[np.ndarray, Form(np.float32, (VECTOR_SIZE, DIRECTIONS))]
 
     def points(self, vectors: np.ndarray) -> np.ndarray:
         """Return (count, DIRECTIONS), of unit length: else the faint points of strangers would lie near everyone."""
@@ -36,11 +38,11 @@ class Tree(NamedTuple):
     `weights` are the nodes' shares of the Hamming distance.
     """
 
-    parents: np.ndarray
-    branches: np.ndarray
-    normals: np.ndarray
-    thresholds: np.ndarray
-    weights: np.ndarray
+    parents: Annotated[np.ndarray, Form(np.int64, ("nodes",), -1)]
+    branches: Annotated[np.ndarray, Form(np.int64, ("nodes",), 0, ABSENT)]
+    normals: Annotated[np.ndarray, Form(np.float32, ("nodes", DIRECTIONS))]
+    thresholds: Annotated[np.ndarray, Form(np.float32, ("nodes",))]
+    weights: Annotated[np.ndarray, Form(np.float32, ("nodes",))]
 
     def codes(self, points: np.ndarray) -> np.ndarray:
         """Return (count, nodes): the branch that each point takes at each node."""

@@ -1,10 +1,11 @@
 """What a matched patch says about "same or different", given its distances d and its hyper-features h."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from ...arrays import Form
 from ...kernels.kernel import kernel
 from .patches import CUES
 
@@ -20,11 +21,11 @@ _STEPS = 16  # values of d at which they are summed
 class Gammas(NamedTuple):
     """Equation 5: the log `mean` and log `shape` of each gamma are linear in h.
 
-    Both are (2, CUES, h): for different objects, then for the same one.
+    Both have a row for different objects, then one for the same object.
     """
 
-    mean: np.ndarray
-    shape: np.ndarray
+    mean: Annotated[np.ndarray, Form(np.float64, (2, CUES, "h"))]
+    shape: Annotated[np.ndarray, Form(np.float64, (2, CUES, "h"))]
 
     def at(self, hyper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the means and the shapes, each (patches, 2, CUES)."""

@@ -1,10 +1,11 @@
 """Hyper-features: what can be told of a patch from its own crop, before any match is tried."""
 
 from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from ...arrays import Form
 from ..maps import CELLS, DIRECTIONS, Maps
 from .patches import PATCHES, patch_means
 
@@ -20,14 +21,14 @@ _MOST_ROWS = 40_000  # patches that LARS looks at
 
 
 class HyperFeatures(NamedTuple):
-    """The `centre` and `spread` of the base features, and the chosen `monomials` (count, DEGREE).
+    """The `centre` and `spread` of the base features, and the chosen `monomials`.
 
     A monomial lists its factors: 0 is the number one, and k is base feature k - 1.
     """
 
-    centre: np.ndarray
-    spread: np.ndarray
-    monomials: np.ndarray
+    centre: Annotated[np.ndarray, Form(np.float32, (len(BASE_FEATURES),))]
+    spread: Annotated[np.ndarray, Form(np.float32, (len(BASE_FEATURES),), _SLIGHTEST_SPREAD)]
+    monomials: Annotated[np.ndarray, Form(np.int64, ("monomials", DEGREE), 0, len(BASE_FEATURES) + 1)]
 
     def expand(self, base: np.ndarray) -> np.ndarray:
         """Turn base features (..., BASE_FEATURES) into h (..., 1 + monomials), whose first column is one."""
@@ -37,11 +38,6 @@ class HyperFeatures(NamedTuple):
         for column in self.monomials.T:
             expanded[..., 1:] *= factors[..., column]
         return expanded
-
-    def are_sound(self) -> bool:
-        """Tell whether stored arrays are such as `choose_hyper_features` gives."""
-        factors_exist = np.all((self.monomials >= 0) & (self.monomials <= len(BASE_FEATURES)))
-        return len(self.monomials) <= CHOSEN and bool(factors_exist and np.all(self.spread >= _SLIGHTEST_SPREAD))
 
 
 NO_HYPER_FEATURES = HyperFeatures(

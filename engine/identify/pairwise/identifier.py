@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ...files.archive import read_archive, write_archive
+from ...arrays import Form, restored
+from ...files.archive import damaged, read_archive, write_archive
 from ..maps import Maps, map_crop, standard_crop
-from ..stored import refusing_damage, require, take
 from .evidence import Gammas, predictors
-from .hyper_features import BASE_FEATURES, DEGREE, NO_HYPER_FEATURES, HyperFeatures, base_features
+from .hyper_features import CHOSEN, NO_HYPER_FEATURES, HyperFeatures, base_features
 from .patches import CUES, PATCHES, WIDEST_REACH, Search, patch_distances, rank_patches
-from .whitening import MAP_SIZE, NO_WHITENING, Whitening
+from .whitening import MOST_NUISANCES, NO_WHITENING, Whitening
 
 Method = Literal["discriminative", "generative"]
 
@@ -104,30 +104,19 @@ class Identifier:
     def load(cls, path: Path | str) -> "Identifier":
         """Read what `save` wrote, refusing a file whose parts do not fit together."""
         header, arrays = read_archive(path, _KIND, _VERSION)
-        with refusing_damage(path, "train it again with `keepsight identify train`"):
-            require(header.get("method") in get_args(Method), "method")
-            require(type(header.get("reach")) is int and 0 <= header["reach"] <= WIDEST_REACH, "reach")
-            require(type(header.get("mirrored")) is bool, "mirrored")
-            features = HyperFeatures(
-                take(arrays, "centre", np.float32, len(BASE_FEATURES)),
-                take(arrays, "spread", np.float32, len(BASE_FEATURES)),
-                take(arrays, "monomials", np.int64, None, DEGREE),
-            )
-            require(features.are_sound(), "hyper-features")
+        try:
+            method, search = header["method"], Search(header["reach"], header["mirrored"])
+            whitening, features = restored(Whitening, arrays), restored(HyperFeatures, arrays)
             width = len(features.monomials) + 1
-            whitening = Whitening(
-                take(arrays, "typical", np.float32, MAP_SIZE), take(arrays, "nuisances", np.float32, None, MAP_SIZE)
-            )
-            require(whitening.is_sound(), "whitening")
-            return cls(
-                header["method"],
-                Search(header["reach"], header["mirrored"]),
-                whitening,
-                features,
-                Gammas(*(take(arrays, name, np.float64, 2, CUES, width) for name in Gammas._fields)),
-                take(arrays, "logistic", np.float64, (CUES + 1) * width),
-                take(arrays, "calibration", np.float64, len(PATCH_COUNTS), 2),
-            )
+            logistic = Form(np.float64, ((CUES + 1) * width,)).checked(arrays["logistic"], {})
+            calibration = Form(np.float64, (len(PATCH_COUNTS), 2)).checked(arrays["calibration"], {})
+            if method not in get_args(Method) or list(map(type, search)) != [int, bool]:
+                raise ValueError("the header is wrong")
+            if len(whitening.nuisances) > MOST_NUISANCES or width > CHOSEN + 1 or not 0 <= search.reach <= WIDEST_REACH:
+                raise ValueError("a size is out of range")
+            return cls(method, search, whitening, features, restored(Gammas, arrays, h=width), logistic, calibration)
+        except (KeyError, ValueError) as error:
+            raise damaged(str(path), _KIND) from error
 
 
 @cache

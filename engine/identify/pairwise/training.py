@@ -1,6 +1,6 @@
 """Learning an identifier from pairs of crops that are known to be the same or different."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -81,7 +81,7 @@ def spread_sample(same: np.ndarray, most: int) -> np.ndarray:
 
 
 def _held_out_examples(
-    maps: list[Maps], edges: np.ndarray, pairs: np.ndarray, same: np.ndarray, progress: Callable[[str, float], None]
+    maps: list[Maps], edges: np.ndarray, pairs: np.ndarray, same: np.ndarray, progress: Progress
 ) -> list[tuple[Example, Example]]:
     """Whiten each pair by what other pairs taught, or same pairs would look closer than they ever will in use.
 
@@ -99,9 +99,7 @@ def _held_out_examples(
     return [(examples[fold, left], examples[fold, right]) for fold, (left, right) in zip(folds, pairs, strict=True)]
 
 
-def _best_search(
-    examples: list[tuple[Example, Example]], same: np.ndarray, progress: Callable[[str, float], None]
-) -> Search:
+def _best_search(examples: list[tuple[Example, Example]], same: np.ndarray, progress: Progress) -> Search:
     """A wide search forgives poor alignment, but lets different objects match too. The pairs show which matters."""
     trial = spread_sample(same, _TRIAL_PAIRS)
     best, best_area = _SEARCHES[0], 0.0

@@ -1,9 +1,10 @@
 """Taking out of an edge map what all crops of a kind share, and what merely comes with pose and light."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from ...arrays import Form
 from ..maps import CELLS, DIRECTIONS, mirror_edges
 
 MAP_SIZE = CELLS * CELLS * DIRECTIONS
@@ -15,20 +16,15 @@ _SLIGHTEST_SPREAD = 1e-3
 
 
 class Whitening(NamedTuple):
-    """The `typical` map (MAP_SIZE,), and `nuisances` (count, MAP_SIZE): orthogonal, each as long as the root of the
-    share of it that is removed."""
+    """The `typical` map, and `nuisances`: orthogonal, each as long as the root of the share of it that is removed."""
 
-    typical: np.ndarray
-    nuisances: np.ndarray
+    typical: Annotated[np.ndarray, Form(np.float32, (MAP_SIZE,))]
+    nuisances: Annotated[np.ndarray, Form(np.float32, ("nuisances", MAP_SIZE), -1, 1.001)]
 
     def apply(self, edges: np.ndarray) -> np.ndarray:
         """Return what is particular to each of these edge maps."""
         unusual = edges.reshape(-1, MAP_SIZE) - self.typical
         return (unusual - (unusual @ self.nuisances.T) @ self.nuisances).reshape(edges.shape)
-
-    def is_sound(self) -> bool:
-        """Tell whether stored arrays are such as `fit_whitening` gives."""
-        return len(self.nuisances) <= MOST_NUISANCES and bool(np.all(np.abs(self.nuisances) <= 1))
 
 
 NO_WHITENING = Whitening(np.zeros(MAP_SIZE, np.float32), np.zeros((0, MAP_SIZE), np.float32))

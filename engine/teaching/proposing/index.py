@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...arrays import aligned
 from ...kernels.kernel import bare_kernel, kernel
-from ...search.layout import BINS, BRANCHES, CELL_BYTES, MOST_NODES, SPACES, WINDOW_BYTES, Nodes, aligned
+from ...search.layout import BINS, BRANCHES, CELL_BYTES, MOST_NODES, SPACES, WINDOW_BYTES, Nodes
 from ...search.windows import nearest_prototype
 from ..fitting.tree import Node, Partition, grow_tree
 from ..settings import TeachingSettings
