@@ -65,7 +65,7 @@ def stages(model: Model, frame: np.ndarray) -> list[np.ndarray]:
     aligned: list[Detection] = detector._hypotheses(frame)
     search, linked = detector._search, model._compiled.linked
     pyramid, poses = search._pyramid, linked.poses
-    scanned = search._proposer.scan(pyramid.cells, linked.colour, pyramid.skipped)
+    scanned = search._scan(linked.colour)
     places = best_places(pyramid.cells, poses, search._effort, *scanned)[0]
     proposed, kept = (
         boxes_of(linked.views.outlines[poses.views[rows[:, 0]]], warps_of(pyramid.cells, poses, rows), pyramid.shape)

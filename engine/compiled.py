@@ -13,13 +13,7 @@ from .arrays import FAR, aligned, flattened, forms_of, grouped, restored
 from .errors import KeepsightError
 from .files.archive import Arrays, damaged, pack, unpack
 from .search import layout
-from .search.layout import (
-    CompiledView,
-    Linked,
-    Nodes,
-    Shared,
-    Whitening,
-)
+from .search.layout import CompiledView, Linked, Nodes, Shared, Whitening
 
 RECIPE = 3
 """Rises whenever the features or these arrays change meaning. A model stored under another is compiled again."""
@@ -146,9 +140,8 @@ def _split(arrays: Mapping[str, np.ndarray], count: int, trees: Sequence[Nodes])
     ends = {name: np.cumsum(lengths).tolist() for name, lengths in (each | {"cells": sizes.sum(axis=1)}).items()}
     pieces = {}
     for name, form in _VIEW_FORMS.items():
-        counts = {unit: last[-1] for unit, last in ends.items()} | {
-            "routes": max(np.atleast_2d(arrays[name]).shape[1], 1)
-        }
+        counts = {unit: last[-1] for unit, last in ends.items()}
+        counts["routes"] = max(np.atleast_2d(arrays[name]).shape[1], 1)
         counts["leaves"] = trees[name.startswith("grey")].below.size
         pieces[name] = np.split(form.checked(arrays[name], counts), ends[str(form.shape[0])][:-1])
     return [grouped(CompiledView, {name: own[view] for name, own in pieces.items()}) for view in range(count)]

@@ -13,11 +13,10 @@ from .search.alignment import align, diverse
 from .search.classification import Matches, classify, whitened
 from .search.colours import compare_colours
 from .search.evidence import clues_of, evidence_of, veto_of
-from .search.hypotheses import warps_of
+from .search.hypotheses import THOROUGH, propose, search_scratch, warps_of
 from .search.layout import CELL_BYTES, FINE_GRID, ColourMode, Effort, Linked
 from .search.patches import describe_warps
 from .search.places import best_places, best_poses
-from .search.proposer import Proposer
 from .search.pyramid import Pyramid, Pyramids
 
 _PRIOR = 0.5  # weight of the first stage's score, beside the alignment's match, in choosing who goes on
@@ -62,7 +61,8 @@ class FrameSearch:
     def __init__(self, linked: Linked, effort: Effort, sizes: tuple[float, float], resolution: float) -> None:
         self._linked, self._sizes, self._resolution = linked, sizes, resolution
         self._effort = effort.scaled(linked.poses, linked.learned)
-        self._proposer = Proposer(linked.poses, self._effort)
+        self._scratch = search_scratch(linked.poses, self._effort)
+        self._proposals, self._scores = np.zeros((0, 4), np.int64), np.zeros(0, np.float32)
         self._pyramids, self._pyramid = Pyramids(), Pyramid(2, 2, 1, range(0))
         self._negatives = np.flatnonzero(linked.negative).astype(np.int32)  # as views are, or kernels compile anew
         self._view_counts = np.bincount(linked.labels[~linked.negative])
@@ -99,7 +99,7 @@ class FrameSearch:
         self._lap("pyramid")
         pyramid.describe()
         self._lap("histograms")
-        scanned = self._proposer.scan(pyramid.cells, mode, pyramid.skipped)
+        scanned = self._scan(mode)
         if labels is not None:
             wanted = labels[self._linked.poses.labels[scanned[0][:, 0]]]
             scanned = scanned[0][wanted], scanned[1][wanted]
@@ -112,13 +112,23 @@ class FrameSearch:
             found = self._follow_up(mode, effort, scanned)
         return found
 
+    def _scan(self, mode: ColourMode) -> tuple[np.ndarray, np.ndarray]:
+        """Return every hypothesis of the first stage and its score, until the next scan."""
+        cells, poses = self._pyramid.cells, self._linked.poses
+        effort = self._effort._replace(thorough_from=self._effort.thorough_from - self._pyramid.skipped)
+        most = int((cells.table[:, 1] * cells.table[:, 2]).sum()) * THOROUGH * max(effort.nearest, 1)
+        if most > len(self._proposals):
+            self._proposals, self._scores = np.zeros((most, 4), np.int64), np.zeros(most, np.float32)
+        found = propose(cells, poses, *mode[:3], effort, self._scratch, self._proposals, self._scores)
+        return self._proposals[:found], self._scores[:found]
+
     def _follow_up(self, mode: ColourMode, effort: Effort, scanned: tuple[np.ndarray, np.ndarray]) -> Found:
         poses, pyramid = self._linked.poses, self._pyramid
         proposals, proposed = best_places(pyramid.cells, poses, effort, *scanned)
         if not effort.classified:
             warps = warps_of(pyramid.cells, poses, proposals)
             boxes = scoring.boxes_of(self._linked.views.outlines[poses.views[proposals[:, 0]]], warps, pyramid.shape)
-            return Found(proposals[:, 0], warps, boxes, 0.5 + 0.5 * np.tanh(proposed), proposed[:, None])
+            return Found(proposals[:, 0], warps, boxes, scoring.calibrated(2 * proposed), proposed[:, None])
         proposals, proposed = best_poses(pyramid.cells, poses, mode.pose_filters, effort, proposals)
         self._lap("poses")
         views, labels, priors = poses.views[proposals[:, 0]], poses.labels[proposals[:, 0]], _PRIOR * proposed

@@ -1,7 +1,6 @@
 """Times one detector on one video, stage by stage."""
 
 import itertools
-import json
 import platform
 import resource
 import sys
@@ -20,7 +19,6 @@ from .table import table
 
 _PERCENTILES = (50, 90, 99)
 _MILLISECONDS = 1000
-_JSON_STAGES = {"alignment": "second look", "classification": "appraisal"}  # programs rely on these keys
 
 
 def measure(detector: Detector, path: Path, count: int) -> dict[str, Any]:
@@ -59,11 +57,6 @@ def measure(detector: Detector, path: Path, count: int) -> dict[str, Any]:
         "cameras": capacity.measure(detector, path, count),
         "machine": f"{platform.system()} {platform.machine()}",
     }
-
-
-def figures_json(figures: dict[str, Any]) -> str:
-    stages = {_JSON_STAGES.get(stage, stage): spent for stage, spent in figures["stage_ms"].items()}
-    return json.dumps(figures | {"stage_ms": stages})
 
 
 def figures_text(figures: dict[str, Any]) -> str:

@@ -1,7 +1,10 @@
 """The photos and videos that paths on the command line stand for."""
 
+import itertools
+import math
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +14,7 @@ import numpy as np
 from keepsight.engine import KeepsightError
 from keepsight.engine.pictures.photos import read_photo
 from keepsight.stream.media.listing import is_photo, is_video, list_files
-from keepsight.stream.media.video import VideoFile
+from keepsight.stream.media.video import Frame, VideoFile
 
 _URL = re.compile(r"\w\w+:/")
 _ROUNDING_SECONDS = 1e-3
@@ -71,3 +74,24 @@ def picture_at(path: Path, time: float) -> np.ndarray:
             for frame in video.frames(start=last - period / 2):
                 return frame.image
     raise KeepsightError(f"{path} ends before {time:g} s, at {last + period:.2f} s; give an earlier time")
+
+
+def stretches(video: VideoFile, count: int, length: int, apart: float = 0) -> Iterator[Iterator[Frame]]:
+    """Cut a video in at most `count` equal parts, and yield the first `length` frames of each. Little else is decoded.
+
+    There is at most one part for every `apart` seconds begun.
+    """
+    seconds = video.duration or max((group.times[-1] for group in video.groups()), default=0) + 1 / video.rate
+    period = seconds / min(count, math.ceil(seconds * video.rate / max(length, apart * video.rate)))
+
+    def is_wanted(time: float, taken: Counter[int]) -> bool:
+        taken[part := int(time / period)] += 1
+        return part < count and taken[part] <= length
+
+    planned: Counter[int] = Counter()
+    taken: Counter[int] = Counter()
+    runs = itertools.groupby(video.groups(), lambda group: sum(is_wanted(time, planned) for time in group.times) > 0)
+    frames = (frame for wanted, run in runs if wanted for frame in video.decode(run) if is_wanted(frame.time, taken))
+    yield from (part for _, part in itertools.groupby(frames, lambda frame: int(frame.time / period)))
+    if not taken:
+        raise KeepsightError(f"{video.path} has no frame that can be decoded; check the file")

@@ -5,13 +5,12 @@ against those around it, pull each edge back (after Possegger et al., 2015). A b
 as it did at the start, or stands out from its surroundings as it did then.
 """
 
-import math
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from ..boxes import Box, iou
+from ..boxes import Box, iou, size_of
 
 _SAME_OBJECT = 0.6  # IoU above which a detection is of the object being followed, and not of a part of it
 _GRID = 12  # points followed along each side of the box
@@ -97,7 +96,7 @@ class FlowTracker:
             contrast = _contrast(self._likelihood(_colours_around(image, box)))
             if contrast < max(_LEAST_CONTRAST, _KEPT_CONTRAST * self._first_contrast):
                 return None
-            growth = math.sqrt(box[2] * box[3] / (self._first_box[2] * self._first_box[3]))
+            growth = size_of(box) / size_of(self._first_box)
             if max(growth, 1 / growth) > _MOST_GROWTH:
                 return None
         if self._is_a_part(_crop(image, box)):

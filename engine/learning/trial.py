@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..boxes import Box, iou, widened
+from ..boxes import Box, iou, size_of, widened
 from ..detection import DEFAULT_MIN_SCORE, Detection
 from ..model import Model
 from ..pictures.view import View
@@ -113,7 +113,7 @@ class Trial:
 
     def _is_whole(self, seen: Sighting) -> bool:
         image = self._labelling.stills[seen.still].image
-        return is_inside(seen.box, image) and seen.box[2] * seen.box[3] >= _SMALLEST_SIDE**2
+        return is_inside(seen.box, image) and size_of(seen.box) >= _SMALLEST_SIDE
 
     def _try(self, tried: list[Sighting]) -> None:
         model = self.model._add_learned(map(self.view_of, tried), [], self._round)

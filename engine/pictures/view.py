@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import cv2
 import numpy as np
 
-from ..boxes import Box
+from ..boxes import Box, inside
 from ..errors import KeepsightError
 from ..limits import LONGEST_LABEL, MOST_PIXELS
 
@@ -112,10 +112,10 @@ def clipped_box(view: View, mask: np.ndarray | None) -> Box:
         x, y, across, down = map(float, whole if view.box is None else view.box)
     except (TypeError, ValueError):
         raise KeepsightError(f"the box of {view.label!r} must be four numbers: x, y, width and height") from None
-    left, top, right, bottom = max(x, 0.0), max(y, 0.0), min(x + across, width), min(y + down, height)
-    if not math.isfinite(x + y + across + down) or min(right - left, bottom - top) < SMALLEST_SIDE:
+    box = inside((x, y, across, down), width, height)
+    if not math.isfinite(x + y + across + down) or min(box[2:]) < SMALLEST_SIDE:
         raise KeepsightError(
             f"the box of {view.label!r}, {[x, y, across, down]}, covers less than {SMALLEST_SIDE} pixels each way of "
             f"its {width}x{height} picture; a box is x, y, width and height"
         )
-    return left, top, right - left, bottom - top
+    return box

@@ -45,7 +45,7 @@ def _shared_areas(boxes: np.ndarray) -> np.ndarray:
     return np.maximum(np.minimum(high[:, None], high) - np.maximum(low[:, None], low), 0).prod(axis=2)
 
 
-def calibrated(evidence: np.ndarray) -> np.ndarray:
+def calibrated(evidence: np.ndarray | float) -> np.ndarray:
     """Return scores in (0, 1), of which 0.5 divides objects from clutter."""
     return 0.5 + 0.5 * np.tanh(evidence / 2)
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..boxes import Box
+from ..boxes import Box, size_of
 
 _WORKING_SIDE = 72  # pixels, the root of the box's area, at which GrabCut runs
 _ROUNDS = 2
@@ -14,7 +14,7 @@ _LEAST_FILL = 0.25  # of the box's area, likewise
 
 def estimate_mask(picture: np.ndarray, box: Box) -> np.ndarray:
     """Return 255 on the object and 0 elsewhere: by GrabCut, or from the box's shape where that plainly fails."""
-    zoom = _WORKING_SIDE / (box[2] * box[3]) ** 0.5
+    zoom = _WORKING_SIDE / size_of(box)
     size = max(round(picture.shape[1] * zoom), 2), max(round(picture.shape[0] * zoom), 2)
     small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
     across = (np.arange(size[0]) + 0.5) * picture.shape[1] / size[0]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..boxes import size_of
 from ..compiled import Compiled
 from ..search.layout import unit
 from .material import Crop, Material
@@ -41,7 +42,7 @@ def report_on(material: Material, compiled: Compiled) -> list[ObjectReport]:
 
 
 def _poor_views(material: Material, own: list[int]) -> Iterator[str]:
-    if small := [number for number in own if _size(material.views[number]) < _SMALL]:
+    if small := [number for number in own if size_of(material.views[number].box) < _SMALL]:
         yield f"{_named(small)} too small, under {_SMALL} pixels; teach from closer or from a larger picture"
     if plain := [number for number in own if _detail(material.views[number]) < _PLAIN]:
         yield f"{_named(plain)} too plain to tell from a blank surface; show a side with print or edges, in good light"
@@ -60,13 +61,9 @@ def _named(numbers: list[int]) -> str:
     return f"view {listed} is" if len(numbers) == 1 else f"views {listed} are"
 
 
-def _size(crop: Crop) -> float:
-    return math.sqrt(crop.box[2] * crop.box[3])
-
-
 def _detail(crop: Crop) -> float:
     """The mean gradient inside the object's outline, in the channel where it is largest."""
-    zoom = min(_GLANCE / _size(crop), 1)
+    zoom = min(_GLANCE / size_of(crop.box), 1)
     size = [max(round(side * zoom), 3) for side in crop.mask.shape[::-1]]
     picture, mask = (cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in (crop.picture, crop.mask))
     inside = cv2.erode(mask, np.ones((5, 5), np.uint8)) > 0

@@ -1,11 +1,11 @@
 """Searching with the tutor as well as the fast detector."""
 
-import math
-
 import numpy as np
 
+from ..boxes import size_of
 from ..detection import Detection
 from ..detector import Detector
+from ..search.scoring import calibrated
 from .inspection import Inspection
 from .tutor import Tutor
 
@@ -27,6 +27,6 @@ class CarefulDetector:
         return [
             Detection(found.label, score, found.box)
             for found in verdicts
-            if (score := 1 / (1 + math.exp((_EVEN - found.score) / _SPREAD))) >= self._min_score
-            and self._sizes[0] <= math.sqrt(found.box[2] * found.box[3]) <= self._sizes[1]
+            if (score := float(calibrated((found.score - _EVEN) / _SPREAD))) >= self._min_score
+            and self._sizes[0] <= size_of(found.box) <= self._sizes[1]
         ]

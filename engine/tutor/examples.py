@@ -11,8 +11,8 @@ import numpy as np
 from ..boxes import Box
 from ..model import Model
 from ..progress import Progress
-from ..teaching.imagery.clutter import synthesise
-from ..teaching.material import Clutter, Crop
+from ..teaching.imagery.clutter import patched, synthesise
+from ..teaching.material import Crop
 from .classifier import Example
 from .features import close_grid, descriptor, whole_grid
 from .locator import Outline, second_moment
@@ -45,7 +45,7 @@ def study(network: Network, model: Model, report: Progress) -> Taught:
     """Describe the drawn views, variants of them on other backgrounds, the negative examples and the clutter."""
     material, random = model._material, np.random.default_rng(0)
     drawn_clutter = [clutter for clutter in material.clutter if not clutter.learned]
-    backgrounds = [_patched(clutter, random) for clutter in drawn_clutter[:_MOST_CLUTTER]]
+    backgrounds = [patched(clutter, synthesise(random, vivid=False)) for clutter in drawn_clutter[:_MOST_CLUTTER]]
     backgrounds += [synthesise(random, vivid=number % 2 == 0) for number in range(_SYNTHETIC)]
     is_label = np.eye(len(model.labels))
     only_not = np.where(is_label, 0, np.nan)
@@ -83,16 +83,6 @@ def _spread(views: list[Crop], most: int) -> list[Crop]:
 
 def _within(box: Box, shares: Box) -> Box:
     return box[0] + shares[0] * box[2], box[1] + shares[1] * box[3], shares[2] * box[2], shares[3] * box[3]
-
-
-def _patched(clutter: Clutter, random: np.random.Generator) -> np.ndarray:
-    """Return a clutter picture with its objects painted over."""
-    picture = np.asarray(cv2.imdecode(np.frombuffer(clutter.jpeg, np.uint8), cv2.IMREAD_COLOR))
-    filler = cv2.resize(synthesise(random, vivid=False), picture.shape[1::-1])
-    for x, y, width, height in clutter.holes:
-        hole = np.s_[max(int(y), 0) : max(int(y + height + 1), 0), max(int(x), 0) : max(int(x + width + 1), 0)]
-        picture[hole] = filler[hole]
-    return picture
 
 
 def _random_boxes(pictures: Sequence[np.ndarray], random: np.random.Generator) -> Iterator[tuple[np.ndarray, Box]]:

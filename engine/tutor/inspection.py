@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..boxes import Box, iou, overlaps
+from ..boxes import Box, inside, iou, overlaps
 from ..detection import Detection, suppress
 from .features import Grid, close_grid, descriptor, whole_grid
 from .locator import Locator
@@ -57,12 +57,12 @@ class Inspection:
         self._outlined = []
         for label, rough in locator.propose(self.grid)[:_MOST_PROPOSALS]:
             if tight := locator.tighten(self.close_look(rough), label, rough):
-                self._outlined.append((label, self._clipped(tight)))
+                self._outlined.append((label, inside(tight, *self.image.shape[1::-1])))
                 self.add(tight)
             self.add(rough)
 
     def add(self, box: Box) -> None:
-        box = self._clipped(box)
+        box = inside(box, *self.image.shape[1::-1])
         if min(box[2:]) >= _SMALLEST_SIDE and all(iou(box, known) < _SAME_BOX for known in self.boxes):
             self.boxes.append(box)
             self.descriptors.append(descriptor(self._network, self.image, box))
@@ -104,8 +104,3 @@ class Inspection:
         greatest = np.zeros((len(self._labels), len(self.boxes)))
         np.maximum.at(greatest, np.array([label for label, _ in named], int), values.T)
         return greatest.T
-
-    def _clipped(self, box: Box) -> Box:
-        left, top = max(box[0], 0), max(box[1], 0)
-        right, bottom = min(box[0] + box[2], self.image.shape[1]), min(box[1] + box[3], self.image.shape[0])
-        return float(left), float(top), float(max(right - left, 0)), float(max(bottom - top, 0))

@@ -4,12 +4,11 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.files.archive import write_atomically
-from keepsight.engine.pictures.pixels import encode_jpeg
+from keepsight.engine.pictures.pixels import encode_jpeg, shrunk
 
 from ..media.listing import list_files, list_folders
 from ..store.layout import OBJECT_SUFFIX, track_stem
@@ -37,12 +36,9 @@ def list_named_photos(folder: Path) -> list[tuple[str, Path]]:
 
 def keep_crop(data: Path, source: str, track: int, number: int, crop: np.ndarray) -> None:
     """Store a track's crop beside its snapshot, where retention finds it. They are numbered from 1."""
-    if (scale := _LONGEST_SIDE / max(crop.shape)) < 1:
-        size = [max(round(side * scale), 1) for side in crop.shape[1::-1]]
-        crop = cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
     path = _crop_path(data, source, track, number)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, encode_jpeg(crop, _QUALITY))
+    write_atomically(path, encode_jpeg(shrunk(crop, _LONGEST_SIDE), _QUALITY))
 
 
 def kept_crops(data: Path, source: str, track: int) -> Iterator[Path]:

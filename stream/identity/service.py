@@ -27,6 +27,11 @@ from .visits import Visit
 _POLL_SECONDS = 0.2
 
 
+def run_identity(settings: IdentitySettings, context: Context) -> None:
+    """Identify tracks until the pipeline stops."""
+    IdentityService(settings, context).run()
+
+
 class IdentityService:
     """If it falls behind, capture has dropped the frames that it asks for, and it passes on to newer ones."""
 

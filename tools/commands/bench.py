@@ -1,5 +1,6 @@
 """`keepsight bench`: how fast a model runs on this computer."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,7 @@ def bench(
 
     Example: keepsight bench things.keepsight video.mp4 --min-size 60
     """
-    from ..bench import figures_json, figures_text, measure
+    from ..bench import figures_text, measure
     from ..inputs import gather
     from ..searching import SearchSettings, load_for_search
     from ..thresholds import Thresholds
@@ -34,4 +35,4 @@ def bench(
     settings = SearchSettings(min_size, max_size, resolution, search)
     first = gather([video], "videos")[0]
     figures = measure(settings.detector(load_for_search(model), Thresholds.parse(min_score).lowest), first, frames)
-    print(figures_json(figures) if as_json else figures_text(figures))
+    print(json.dumps(figures) if as_json else figures_text(figures))

@@ -3,9 +3,8 @@
 import json
 import logging
 from contextlib import ExitStack
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,10 +12,7 @@ from .. import search_options as options
 
 _log = logging.getLogger(__name__)
 
-
-class Format(StrEnum):
-    COCO = "coco"
-    YOLO = "yolo"
+Format = Literal["coco", "yolo"]
 
 
 def detect(

@@ -1,9 +1,8 @@
 """`keepsight identify`: which one is it?"""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,10 +10,7 @@ from .. import search_options as options
 
 app = typer.Typer()
 
-
-class Method(StrEnum):
-    DISCRIMINATIVE = "discriminative"
-    GENERATIVE = "generative"
+Method = Literal["discriminative", "generative"]
 
 
 @app.callback(invoke_without_command=True)
@@ -40,7 +36,7 @@ def train(
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The identifier file to write.")],
-    method: Annotated[Method, typer.Option(help="Logistic regression, or gamma models.")] = Method.DISCRIMINATIVE,
+    method: Annotated[Method, typer.Option(help="Logistic regression, or gamma models.")] = "discriminative",
     label: Annotated[str | None, typer.Option(help="In a data folder, use only the tracks with this label.")] = None,
 ) -> None:
     """Learn "same or different" for one kind of object.
@@ -49,7 +45,7 @@ def train(
     """
     from ..identification import comparing
 
-    comparing.train(examples, output, method.value, label)
+    comparing.train(examples, output, method, label)
 
 
 @app.command()

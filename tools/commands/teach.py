@@ -59,6 +59,7 @@ def teach(
     from ..progress import progress_bar
     from ..sheet import sheet
     from ..teaching.description import print_report
+    from ..teaching.editing import check_model_name
     from ..teaching.material import (
         SHEET_SUFFIX,
         LabelledMaterial,
@@ -74,7 +75,9 @@ def teach(
         raise engine.KeepsightError("--box needs --label NAME, which says what is in the box")
     if at is not None and label is None:
         raise engine.KeepsightError("--at needs --label NAME, which says what is seen at that moment")
-    _check_output(output, add)
+    check_model_name(output)  # before the teaching, not after it
+    if add and not output.exists():
+        raise engine.KeepsightError(f"{output} does not exist, so nothing can be added to it; leave out --add")
     material: LabelledMaterial | WholePhotos | None = None
 
     def taught(old: engine.Model | None) -> engine.Model:
@@ -103,14 +106,3 @@ def teach(
         boxes = output.with_name(output.name + SHEET_SUFFIX)
         write_photo(boxes, sheet(material.tiles))
         _log.info("check %s; drop a wrong view with `edit --remove-view N`, and --add it again with --box", boxes)
-
-
-def _check_output(output: Path, add: bool) -> None:
-    """Fail before the teaching, not after it."""
-    from keepsight.engine import KeepsightError
-
-    from ..teaching.editing import check_model_name
-
-    check_model_name(output)
-    if add and not output.exists():
-        raise KeepsightError(f"{output} does not exist, so nothing can be added to it; leave out --add")

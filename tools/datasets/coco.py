@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.boxes import Box
+from keepsight.engine.boxes import Box, bounds_of
 
 from .documents import Entry, angle, validated
 from .labelled import LabelledObject, LabelledPhoto, Outline, labelled_photo
-from .outlines import bounds, polygon_outline, run_length_outline, turned
+from .outlines import polygon_outline, run_length_outline, turned
 from .photo_index import PhotoIndex
 
 _log = logging.getLogger(__name__)
@@ -122,4 +122,4 @@ def _outline(annotation: _Annotation, place: str) -> tuple[Outline | None, Box |
         polygons = [np.reshape(corners, (-1, 2)) for corners in lists if corners]
     except ValueError as error:
         raise KeepsightError(f"{place} has a segmentation that cannot be read ({error}); export it again") from None
-    return (polygon_outline(polygons), bounds(np.concatenate(polygons))) if polygons else (None, None)
+    return (polygon_outline(polygons), bounds_of(np.concatenate(polygons).tolist())) if polygons else (None, None)

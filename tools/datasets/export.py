@@ -15,7 +15,7 @@ import numpy as np
 import yaml
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.boxes import Box
+from keepsight.engine.boxes import inside
 from keepsight.engine.pictures.photos import is_plain
 from keepsight.engine.pictures.pixels import encode_jpeg
 from keepsight.stream.media.listing import is_photo
@@ -112,7 +112,7 @@ class CocoExport(_Export):
         name, (height, width) = self._write_picture(stem, path, image), image.shape[:2]
         self._images.append({"id": len(self._images) + 1, "file_name": name, "width": width, "height": height})
         for found in detections:
-            box = _inside(found["box"], width, height)
+            box = [round(value, 2) for value in inside(found["box"], width, height)]
             self._annotations.append(
                 {
                     "id": len(self._annotations) + 1,
@@ -146,7 +146,7 @@ class YoloExport(_Export):
         height, width = image.shape[:2]
         lines = []
         for found in detections:
-            x, y, across, down = _inside(found["box"], width, height)
+            x, y, across, down = inside(found["box"], width, height)
             shares = (x + across / 2) / width, (y + down / 2) / height, across / width, down / height
             lines.append(" ".join([str(self._labels.index(found["label"])), *(f"{share:.7f}" for share in shares)]))
         self._write(f"labels/{stem}.txt", _text(lines))  # first, since a picture without labels counts as background
@@ -156,12 +156,6 @@ class YoloExport(_Export):
         document = {"train": "images", "val": "images", "nc": len(self._labels), "names": self._labels}
         self._write("data.yaml", yaml.safe_dump(document, allow_unicode=True, sort_keys=False).encode())
         self._write("classes.txt", _text(self._labels))
-
-
-def _inside(box: Box, width: int, height: int) -> Box:
-    left, right = (min(max(edge, 0), width) for edge in (box[0], box[0] + box[2]))
-    top, bottom = (min(max(edge, 0), height) for edge in (box[1], box[1] + box[3]))
-    return left, top, round(right - left, 2), round(bottom - top, 2)
 
 
 def _text(lines: Sequence[str]) -> bytes:

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from keepsight.engine import KeepsightError, View
-from keepsight.engine.boxes import Box
+from keepsight.engine.boxes import Box, bounds_of, inside, scaled
 from keepsight.engine.limits import MOST_PIXELS
 from keepsight.engine.pictures.photos import PhotoSize, decode_photo, photo_size, read_photo
 from keepsight.engine.pictures.view import SMALLEST_SIDE, clipped_box, given_mask
@@ -98,11 +98,13 @@ def labelled_photo(
             raise KeepsightError(f"{origin}: an object in {path.name} has no name; give it one")
         if not all(map(math.isfinite, found.box)):
             raise KeepsightError(f"{origin}: the box of {label!r} in {path.name} is not four numbers; correct it")
-        box = _inside(found.box, size, actual)
-        if min(box[2:]) < SMALLEST_SIDE:
+        x, y, width, height = scaled(found.box, actual.width / size[0], actual.height / size[1])
+        drawn = bounds_of([(x, y), (x + width, y + height)])  # it may have been drawn from any corner
+        x, y, width, height = (round(value, 2) for value in inside(drawn, actual.width, actual.height))
+        if not (width >= SMALLEST_SIDE and height >= SMALLEST_SIDE):
             _log.warning("%s: left out a box of %r that is tiny or outside %s", origin, label, path.name)
         else:
-            kept.append(replace(found, label=label, box=box))
+            kept.append(replace(found, label=label, box=(x, y, width, height)))
     return LabelledPhoto(path, tuple(kept), size, content)
 
 
@@ -119,10 +121,3 @@ def _check_size(origin: Path, path: Path, size: Size, actual: PhotoSize) -> None
     if not same_shape or min(size) <= 0 or size[0] * size[1] > MOST_PIXELS:
         raise KeepsightError(f"{facts}; use the photo that was labelled")
     _log.warning("%s; its boxes are scaled to match", facts)
-
-
-def _inside(box: Box, size: Size, actual: PhotoSize) -> Box:
-    x, y, width, height = box
-    left, right = sorted(min(max(edge * actual.width / size[0], 0), actual.width) for edge in (x, x + width))
-    top, bottom = sorted(min(max(edge * actual.height / size[1], 0), actual.height) for edge in (y, y + height))
-    return round(left, 2), round(top, 2), round(right - left, 2), round(bottom - top, 2)

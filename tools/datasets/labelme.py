@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from pydantic import Base64Bytes, Field
 
+from keepsight.engine.boxes import bounds_of
 from keepsight.engine.pictures.photos import decode_photo
 
 from .documents import Entry, validated
 from .labelled import LabelledObject, LabelledPhoto, labelled_photo
-from .outlines import bounds, placed_outline, polygon_object
+from .outlines import placed_outline, polygon_object
 from .photo_index import PhotoIndex
 
 _log = logging.getLogger(__name__)
@@ -53,9 +54,9 @@ def read_labelme(path: Path, document: Any, index: PhotoIndex) -> LabelledPhoto:
         if shape.shape_type in _WITHOUT_AREA:
             _log.warning("%s: left out the %s %r, which has no area", path, shape.shape_type, shape.label)
         elif shape.label == _IGNORED:
-            objects.append(LabelledObject(shape.label, bounds(_polygon(shape)), ignore=True))
+            objects.append(LabelledObject(shape.label, bounds_of(_polygon(shape).tolist()), ignore=True))
         elif shape.mask:
-            x, y, _, _ = bounds(points)
+            x, y, _, _ = bounds_of(points.tolist())
             patch = decode_photo(shape.mask, f"{path}: the mask of shapes[{position}]")
             box = x, y, patch.shape[1], patch.shape[0]
             objects.append(LabelledObject(shape.label, box, outline=placed_outline(patch, int(x), int(y))))

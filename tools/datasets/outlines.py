@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from keepsight.engine.boxes import Box
+from keepsight.engine.boxes import Box, bounds_of
 from keepsight.engine.limits import MOST_PIXELS
 
 from .labelled import LabelledObject, Outline, Size
@@ -17,15 +17,9 @@ _FARTHEST = 1e6  # pixels; corners beyond would overflow
 _LONGEST_RUN_BITS = 35
 
 
-def bounds(points: np.ndarray) -> Box:
-    """Return the box around points of shape (count, 2)."""
-    (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-    return left, top, right - left, bottom - top
-
-
 def polygon_object(label: str, polygons: Sequence[np.ndarray]) -> LabelledObject:
     """Return the object that these polygons, each of shape (corners, 2), make up together."""
-    return LabelledObject(label, bounds(np.concatenate(polygons)), outline=polygon_outline(polygons))
+    return LabelledObject(label, bounds_of(np.concatenate(polygons).tolist()), outline=polygon_outline(polygons))
 
 
 def turned_corners(box: Box, degrees: float) -> np.ndarray:

@@ -9,11 +9,12 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from keepsight.engine import KeepsightError
+from keepsight.engine.boxes import bounds_of
 from keepsight.engine.pictures.photos import read_photo
 
 from .documents import angle, child_text, number
 from .labelled import LabelledObject, LabelledPhoto, labelled_photo
-from .outlines import bounds, placed_outline, polygon_object, polygon_outline, turned, turned_corners
+from .outlines import placed_outline, polygon_object, polygon_outline, turned, turned_corners
 from .photo_index import PhotoIndex
 
 _TRUE = ("1", "1.0", "true", "yes")
@@ -52,16 +53,16 @@ def _object(element: Element, path: Path, place: str) -> LabelledObject:
     difficult = child_text(element, "difficult").lower() in _TRUE
     if child_text(element, "robndbox/angle"):
         corners = _rolabelimg_corners(element, place)
-        return LabelledObject(label, bounds(corners), difficult, polygon_outline([corners]))
+        return LabelledObject(label, bounds_of(corners.tolist()), difficult, polygon_outline([corners]))
     if element.find("{*}bndbox") is not None:
-        return LabelledObject(label, bounds(_corners(element, "bndbox", place)), difficult, outline)
+        return LabelledObject(label, bounds_of(_corners(element, "bndbox", place).tolist()), difficult, outline)
     if polygon is not None:
         return polygon_object(label, [polygon])
     if element.find("{*}segm") is None:
         raise KeepsightError(f"{place} has neither a bndbox nor a polygon; add one")
     mask = path.parent / "Masks" / PureWindowsPath(child_text(element, "segm/mask")).name
     outline = placed_outline(read_photo(mask), 0, 0) if os.path.isfile(mask) else None
-    return LabelledObject(label, bounds(_corners(element, "segm/box", place)), outline=outline)
+    return LabelledObject(label, bounds_of(_corners(element, "segm/box", place).tolist()), outline=outline)
 
 
 def _corners(element: Element, parent: str, place: str) -> np.ndarray:

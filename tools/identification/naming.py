@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from keepsight.engine import KeepsightError
 from keepsight.engine.files.locking import locked
 from keepsight.engine.identify.gallery.enrolment import add_names, enroll
 from keepsight.engine.identify.gallery.gallery import Gallery
 from keepsight.engine.progress import Progress
 from keepsight.stream.identity.examples import list_named_photos
-from keepsight.stream.media.listing import list_files
 
+from ..inputs import gather
 from ..progress import progress_bar
 from .crops import read_crop
 
@@ -43,15 +42,6 @@ def enroll_folder(folder: Path, output: Path, add: bool) -> None:
 def match(gallery_file: Path, inputs: Sequence[Path], min_score: float, exact: bool) -> Iterator[dict[str, object]]:
     """Yield a record for each photo, those in folders and their subfolders too."""
     gallery = Gallery.load(gallery_file)
-    for path in [photo for given in inputs for photo in _photos(given)]:
+    for path in gather(inputs, "photos"):
         name, score = gallery.match(read_crop(path), min_score, exact)
         yield {"source": str(path), "name": name, "score": score}
-
-
-def _photos(path: Path) -> list[Path]:
-    if not path.exists():
-        raise KeepsightError(f"there is no {path}; check the path")
-    photos = list_files(path, recursive=True) if path.is_dir() else [path]
-    if not photos:
-        raise KeepsightError(f"{path} holds no photos; give crops as JPEG, PNG, WebP, BMP or TIFF")
-    return photos

@@ -91,7 +91,7 @@ def _services(settings: RunSettings) -> list[Service]:
         function = "keepsight.tools.bridges.notify:run_notify"
         services.append(named_service("notify", function, settings.notify, awaited_at="stop"))
     if settings.identity:
-        function = "keepsight.stream.identity.process:run_identity"
+        function = "keepsight.stream.identity.service:run_identity"
         services.append(named_service("identity", function, settings.identity, awaited_at="start"))
     if settings.learn:
         if settings.sources and not any(map(settings.is_live, settings.sources)):

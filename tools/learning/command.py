@@ -46,7 +46,7 @@ def learn_from(path: Path, inputs: Sequence[Path], output: Path, with_tutor: boo
     lesson = _learn(model, footage, prepare_tutor(with_tutor))
     if footage.unreadable and not lesson.pictures:
         raise KeepsightError("none of the footage could be read; see the errors above")
-    if not lesson.is_empty or not _is_same(path, output):
+    if not lesson.is_empty or path.resolve() != output.resolve():
         model = _save(file, path, output, lesson.taught_to)
     Questions(output).add(lesson.questions, model.labels)
     _tell(lesson, model, output)
@@ -72,12 +72,8 @@ def _learn(model: Model, footage: Footage, with_tutor: bool) -> Lesson:
         return Learner(with_tutor, Threads(usable_cores(), report)).learn(model, footage.stills(report), stretches)
 
 
-def _is_same(path: Path, output: Path) -> bool:
-    return path.resolve() == output.resolve()
-
-
 def _save(file: ModelFile, path: Path, output: Path, change: Callable[[Model], Model]) -> Model:
-    if _is_same(path, output):
+    if path.resolve() == output.resolve():
         return file.update(change)
     changed = change(file.read()[1])
     changed.save(output)

@@ -2,8 +2,6 @@
 
 import itertools
 import logging
-import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -18,6 +16,8 @@ from keepsight.engine.sizes import DEFAULT_RESOLUTION
 from keepsight.stream.media.listing import is_photo, source_names
 from keepsight.stream.media.video import VideoFile
 from keepsight.stream.monitoring.planning.changes import Glance, changed_cells
+
+from ..inputs import stretches
 
 _log = logging.getLogger(__name__)
 
@@ -61,36 +61,19 @@ class Footage:
     def _read(self, path: Path, count: int, length: int) -> Iterator[list[Still]]:
         if path in self.unreadable:
             return
+        name = self._names[path]
         try:
             if is_photo(path):
-                yield [Still(self._names[path], None, shrunk(read_photo(path), DEFAULT_RESOLUTION))]
+                yield [Still(name, None, shrunk(read_photo(path), DEFAULT_RESOLUTION))]
                 return
             with VideoFile(path) as video:
-                yield from _stretches(video, self._names[path], count, length)
+                for frames in stretches(video, count, length):
+                    yield [Still(name, frame.time, shrunk(frame.image, DEFAULT_RESOLUTION)) for frame in frames]
         except KeepsightError as error:
             if len(self._names) == 1:
                 raise
             _log.error("%s", error)
             self.unreadable.add(path)
-
-
-def _stretches(video: VideoFile, name: str, count: int, length: int) -> Iterator[list[Still]]:
-    """Cut a video in at most `count` equal parts, and yield the first frames of each. Little else is decoded."""
-    seconds = video.duration or max((group.times[-1] for group in video.groups()), default=0) + 1 / video.rate
-    period = seconds / min(count, math.ceil(seconds * video.rate / length))
-
-    def is_wanted(time: float, taken: Counter[int]) -> bool:
-        taken[part := int(time / period)] += 1
-        return part < count and taken[part] <= length
-
-    planned: Counter[int] = Counter()
-    taken: Counter[int] = Counter()
-    runs = itertools.groupby(video.groups(), lambda group: sum(is_wanted(time, planned) for time in group.times) > 0)
-    frames = (frame for wanted, run in runs if wanted for frame in video.decode(run) if is_wanted(frame.time, taken))
-    for _, part in itertools.groupby(frames, lambda frame: int(frame.time / period)):
-        yield [Still(name, frame.time, shrunk(frame.image, DEFAULT_RESOLUTION)) for frame in part]
-    if not taken:
-        raise KeepsightError(f"{video.path} has no frame that can be decoded; check the file")
 
 
 def changed(stills: Iterable[Still]) -> Iterator[Still]:

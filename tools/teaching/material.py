@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from keepsight.engine import KeepsightError, Model, View
-from keepsight.engine.boxes import Box
+from keepsight.engine.boxes import Box, inside
 from keepsight.engine.limits import LONGEST_LABEL, MOST_OBJECTS, MOST_VIEWS
 from keepsight.engine.pictures.photos import read_photo
 from keepsight.engine.progress import Progress
@@ -17,7 +17,7 @@ from keepsight.stream.media.video import VideoFile
 
 from ..datasets.formats import read_labelled
 from ..datasets.labelled import LabelledPhoto, clean_label
-from ..inputs import gather, picture_at
+from ..inputs import gather, picture_at, stretches
 from ..sheet import Mark, tile
 
 SHEET_SUFFIX = ".boxes.jpg"
@@ -115,12 +115,10 @@ def parse_box(text: str) -> Box:
 
 def box_within(box: Box, image: np.ndarray, path: Path) -> Box:
     """Return the part of a box that is inside the picture."""
-    x, y, width, height = box
-    left, top = max(x, 0), max(y, 0)
-    right, bottom = min(x + width, image.shape[1]), min(y + height, image.shape[0])
-    if right <= left or bottom <= top:
+    part = inside(box, *image.shape[1::-1])
+    if not min(part[2:]):
         raise KeepsightError(f"--box is outside {path}, which is {image.shape[1]}x{image.shape[0]}; correct it")
-    return left, top, right - left, bottom - top
+    return part
 
 
 def check_limits(model: Model | None, labels: Sequence[str]) -> None:
@@ -144,15 +142,4 @@ def background_pictures(files: Sequence[Path]) -> Iterator[np.ndarray]:
             yield read_photo(path)
             continue
         with VideoFile(path) as video:
-            duration = video.duration or max(group.times[-1] for group in video.groups())
-            apart = max(duration / _FRAMES_FROM_A_VIDEO, _SECONDS_APART)
-            due = 0.0
-            for group in video.groups():
-                if group.times[-1] < due:
-                    continue
-                for frame in video.decode([group]):
-                    if frame.time >= due:
-                        due = frame.time + apart
-                        yield frame.image
-                    if due > group.times[-1]:
-                        break
+            yield from (next(run).image for run in stretches(video, _FRAMES_FROM_A_VIDEO, 1, _SECONDS_APART))

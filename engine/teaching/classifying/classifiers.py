@@ -6,7 +6,7 @@ import numpy as np
 from ...search.classification import HUE
 from ...search.layout import FINE_GRID, LARGEST_BYTE, NODE_BYTES, Classifiers, Whitening, in_bytes, unit
 from ..discriminant import support_weights
-from ..imagery.sprites import Sprite
+from ..imagery.sprites import Sprite, square_of
 from ..settings import TeachingSettings
 
 _SUBDIVISION = 8  # of a block's side, to measure how much of it the object covers
@@ -24,10 +24,7 @@ def fit_whitening(origin: np.ndarray, spectrum: np.ndarray, settings: TeachingSe
 
 def coverage_of(sprite: Sprite) -> np.ndarray:
     """Return the share of each block of a fine descriptor that lies on the object."""
-    side, spanned = _SUBDIVISION * FINE_GRID, _SUBDIVISION * (FINE_GRID - 1)
-    to_unit = np.array([[1, 0, (1 - side) / 2], [0, 1, (1 - side) / 2], [0, 0, spanned]]) / spanned
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    alpha = cv2.warpAffine(sprite.copies[0, ..., 3], sprite.maps[0] @ to_unit, (side, side), flags=flags)
+    alpha = square_of(sprite, 0, _SUBDIVISION * FINE_GRID, _SUBDIVISION * (FINE_GRID - 1))[..., 3]
     return cv2.resize(alpha, (FINE_GRID, FINE_GRID), interpolation=cv2.INTER_AREA).ravel() / np.float32(255)
 
 

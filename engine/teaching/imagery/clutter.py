@@ -28,16 +28,19 @@ _LOOKS = 3  # places tried for each sample; objects have more detail than most c
 
 def clutter_strip(clutter: Sequence[Clutter], made: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
     """Return one tall picture: the stored ones with their holes painted over, and below them the `made` ones."""
-    real = []
-    for stored in clutter:
-        picture = np.asarray(cv2.imdecode(np.frombuffer(stored.jpeg, np.uint8), cv2.IMREAD_COLOR))
-        filler = cv2.resize(made[random.integers(len(made))], picture.shape[1::-1])
-        for x, y, width, height in stored.holes:
-            hole = np.s_[max(int(y), 0) : max(int(y + height + 1), 0), max(int(x), 0) : max(int(x + width + 1), 0)]
-            picture[hole] = filler[hole]
-        real.append(picture)
+    real = [patched(stored, made[random.integers(len(made))]) for stored in clutter]
     sizes = [(STRIP_WIDTH, min(len(picture) * STRIP_WIDTH // picture.shape[1], _TALLEST)) for picture in real + made]
     return np.concatenate([cv2.resize(picture, size) for picture, size in zip(real + made, sizes, strict=True)])
+
+
+def patched(clutter: Clutter, filler: np.ndarray) -> np.ndarray:
+    """Return a stored picture with its objects painted over, from a filler of any size."""
+    picture = np.asarray(cv2.imdecode(np.frombuffer(clutter.jpeg, np.uint8), cv2.IMREAD_COLOR))
+    filler = cv2.resize(filler, picture.shape[1::-1])
+    for x, y, width, height in clutter.holes:
+        hole = np.s_[max(int(y), 0) : max(int(y + height + 1), 0), max(int(x), 0) : max(int(x + width + 1), 0)]
+        picture[hole] = filler[hole]
+    return picture
 
 
 def sample_of(strip: np.ndarray, random: np.random.Generator) -> Crop:

@@ -62,10 +62,13 @@ def sprite_of(crop: Crop) -> Sprite:
     return Sprite(warp, outline.astype(np.float32), copies, maps)
 
 
+def square_of(sprite: Sprite, copy: int, side: int, spanned: int) -> np.ndarray:
+    """Return `side` by `side` samples of a copy, of which the unit square spans so many."""
+    to_unit = np.array([[1, 0, (1 - side) / 2], [0, 1, (1 - side) / 2], [0, 0, spanned]]) / spanned
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(sprite.copies[copy], sprite.maps[copy] @ to_unit, (side, side), flags=flags)
+
+
 def swatch_of(sprite: Sprite) -> np.ndarray:
     """Return the unit square as a small BGRA picture."""
-    copy = np.abs(SIZES - SWATCH).argmin()
-    to_unit = np.array([[1, 0, (1 - SWATCH) / 2], [0, 1, (1 - SWATCH) / 2], [0, 0, SWATCH]]) / SWATCH
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    swatch = cv2.warpAffine(sprite.copies[copy], sprite.maps[copy] @ to_unit, (SWATCH, SWATCH), flags=flags)
-    return cv2.cvtColor(swatch, cv2.COLOR_mRGBA2RGBA)
+    return cv2.cvtColor(square_of(sprite, int(np.abs(SIZES - SWATCH).argmin()), SWATCH, SWATCH), cv2.COLOR_mRGBA2RGBA)

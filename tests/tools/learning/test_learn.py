@@ -64,7 +64,7 @@ def test_footage_without_the_object_adds_no_view(folder, network):
 
 
 def test_without_the_extra_it_says_how_to_get_it(folder, monkeypatch):
-    monkeypatch.setattr(tutor, "is_installed", lambda: False)
+    monkeypatch.setattr(tutor, "find_spec", lambda name: None)
     model, footage = folder / "can.keepsight", photos(folder / "photos", [turning.can(40)])
     before = model.read_bytes()
     done = keepsight("learn", model, footage)

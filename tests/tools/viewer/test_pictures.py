@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.tools.viewer.teaching.pictures import HeldPictures, fit, to_pixels
+from keepsight.engine.pictures.pixels import shrunk
+from keepsight.tools.viewer.teaching.pictures import HeldPictures, to_pixels
 
 IMAGE = np.zeros((100, 200, 3), np.uint8)
 
@@ -28,6 +29,6 @@ def test_an_empty_box_is_refused(box):
 
 
 def test_only_large_pictures_are_shrunk():
-    assert fit(IMAGE) is IMAGE
-    assert fit(IMAGE, 50).shape == (25, 50, 3)
-    assert fit(np.zeros((1, 9000, 3), np.uint8), 50).shape == (1, 50, 3)
+    assert shrunk(IMAGE, 200) is IMAGE
+    assert shrunk(IMAGE, 50).shape == (25, 50, 3)
+    assert shrunk(np.zeros((1, 9000, 3), np.uint8), 50).shape == (1, 50, 3)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from keepsight.engine import KeepsightError
 from keepsight.engine.boxes import Box
 from keepsight.engine.pictures.photos import decode_photo
-from keepsight.engine.pictures.pixels import encode_jpeg
+from keepsight.engine.pictures.pixels import encode_jpeg, shrunk
 from keepsight.engine.teaching.locate import locate_object
 from keepsight.stream.wire.codec import Record
 
@@ -20,7 +20,7 @@ from ..pipeline import Pipeline
 from .editor import ModelEditor
 from .edits import OfObject
 from .following import Follower, Sighting
-from .pictures import HeldPictures, Shares, fit, thumbnail, to_pixels, to_shares
+from .pictures import LONGEST_SIDE, HeldPictures, Shares, thumbnail, to_pixels, to_shares
 
 LARGEST_UPLOAD = 50_000_000
 """Bytes in one photo."""
@@ -63,7 +63,7 @@ class PictureRoutes:
         wanted = _Freeze.model_validate_json(await request.read())
         for frame in [wanted.frame] if wanted.exact else [wanted.frame, None]:
             if picture := await asyncio.to_thread(self._pipeline.control.picture, wanted.source, frame):
-                return web.json_response({"key": self._pictures.hold(fit(picture.image))})
+                return web.json_response({"key": self._pictures.hold(shrunk(picture.image, LONGEST_SIDE))})
         raise KeepsightError("That picture is not kept; wait for the next one, or pause the file, and try again")
 
     async def _upload(self, request: web.Request) -> web.Response:
@@ -136,7 +136,7 @@ class PictureRoutes:
 
 def _read_upload(content: bytes, name: str) -> tuple[np.ndarray, Box | None]:
     """Return a photo and a first guess at the object's box."""
-    image = fit(decode_photo(content, name, alpha=True))
+    image = shrunk(decode_photo(content, name, alpha=True), LONGEST_SIDE)
     try:
         return image, to_shares(locate_object(image)[0], image)
     except KeepsightError:

@@ -4,12 +4,12 @@ import math
 import secrets
 from collections import OrderedDict
 
-import cv2
 import numpy as np
 from pydantic import FiniteFloat
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.boxes import Box
+from keepsight.engine.pictures.pixels import shrunk
 
 LONGEST_SIDE = 2560
 """Pixels. A larger picture is shrunk: teaching uses far fewer, and a phone's photos would fill the memory."""
@@ -42,21 +42,12 @@ class HeldPictures:
         return self._images[key]
 
 
-def fit(image: np.ndarray, longest: int = LONGEST_SIDE) -> np.ndarray:
-    """Return the image, shrunk if a side is longer than `longest`."""
-    factor = longest / max(image.shape[:2])
-    if factor >= 1:
-        return image
-    size = [max(round(side * factor), 1) for side in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-
-
 def thumbnail(image: np.ndarray, box: Box | None) -> np.ndarray:
     """Return a small copy of what lies in the box, or of the whole image."""
     if box is not None:
         x, y, width, height = box
         image = image[max(math.floor(y), 0) : math.ceil(y + height), max(math.floor(x), 0) : math.ceil(x + width)]
-    return fit(image, _THUMBNAIL_SIDE)
+    return shrunk(image, _THUMBNAIL_SIDE)
 
 
 def to_pixels(shares: Shares, image: np.ndarray) -> Box:
