@@ -15,9 +15,10 @@ import time
 from pathlib import Path
 
 from keepsight.engine import Model
+from keepsight.engine.options import SearchOptions
 from keepsight.tools.datasets.truth import read_truth
 from keepsight.tools.evaluation.scoring import score_frames
-from keepsight.tools.searching import SearchSettings, tutor_of
+from keepsight.tools.searching import searcher_for, tutor_of
 
 ANY_ANGLE = "boards", "fridge", "pantry"
 ELSEWHERE = {"clips": "desk", "drinks": "boards", "boards": "drinks", "desk": "clips"}
@@ -47,7 +48,7 @@ def one_box(shared: Path, name: str, work: Path, footage: bool = True) -> Path:
 
 def show(suite: Path, name: str, path: Path, cost: str = "", careful: bool = False) -> None:
     model, spent = Model.load(path), []
-    detector = SearchSettings().searcher(model, 0, tutor_of(model) if careful else None)
+    detector = searcher_for(model, SearchOptions(0), tutor_of(model) if careful else None)
 
     def detect(image):
         began = time.thread_time()

@@ -4,6 +4,7 @@ import copy
 import math
 import os
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .detection import DEFAULT_MIN_SCORE, Detection, suppress
 from .errors import KeepsightError
 from .frame_search import FrameSearch
 from .model import Model
+from .options import SearchOptions
 from .pictures.view import AnyPicture, as_bgr
 from .search.layout import Effort
 from .sizes import DEFAULT_RESOLUTION
@@ -38,22 +40,14 @@ class Detector:
     ) -> None:
         if not isinstance(model, Model | Compiled):
             raise KeepsightError("a Detector needs a Model; to open a file, use Detector.load(path)")
-        if search not in ("tree", "exact"):
-            raise KeepsightError(f"search must be 'tree' or 'exact', not {search!r}")
-        if not 0 <= min_score <= 1:
-            raise KeepsightError(f"min_score must lie between 0 and 1, not {min_score}")
-        for name, value in (("min_size", min_size), ("max_size", max_size), ("resolution", resolution)):
-            if not 0 <= (value or 0) < math.inf:
-                raise KeepsightError(f"{name} must be a number of pixels, not {value}")
-        sizes = min_size or 0, max_size or math.inf
-        if sizes[0] > sizes[1]:
-            raise KeepsightError(f"max_size ({max_size}) must not be below min_size ({min_size})")
-        self._compiled, self._min_score = model._compiled if isinstance(model, Model) else model, min_score
-        self._bounds = {"min_size": min_size, "max_size": max_size, "resolution": resolution}
+        self._options = SearchOptions(min_score, min_size, max_size, resolution, search)
+        self._compiled = model._compiled if isinstance(model, Model) else model
         self._search: FrameSearch | None = None
         if self._compiled.entries:
             longest = DEFAULT_RESOLUTION if resolution is None else resolution or math.inf
-            self._search = FrameSearch(self._compiled.linked, Effort(exact=search == "exact"), sizes, longest)
+            self._search = FrameSearch(
+                self._compiled.linked, Effort(exact=search == "exact"), self._options.sizes, longest
+            )
 
     @classmethod
     def load(
@@ -73,7 +67,7 @@ class Detector:
         )
 
     def __repr__(self) -> str:
-        return f"Detector(labels={self.labels!r}, min_score={self._min_score:g})"
+        return f"Detector(labels={self.labels!r}, min_score={self._options.min_score:g})"
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -91,13 +85,13 @@ class Detector:
     def _with_min_score(self, min_score: float) -> "Detector":
         """Return a detector with another threshold. It shares this one's buffers."""
         other = copy.copy(self)
-        other._min_score = min_score
+        other._options = replace(self._options, min_score=min_score)
         return other
 
     def _hypotheses(self, image: np.ndarray) -> list[Detection]:
         """Return the detections before NMS, the best first."""
         frame = as_bgr(image)
-        return self._search.find(frame).detections(self._compiled, self._min_score) if self._search else []
+        return self._search.find(frame).detections(self._compiled, self._options.min_score) if self._search else []
 
     def _search_tile(
         self,
@@ -113,4 +107,6 @@ class Detector:
         if self._search is None:
             return []
         wanted = None if labels is None else np.array([label in labels for label in self.labels])
-        return self._search.find_in_tile(as_bgr(image), sizes, wanted, grey).detections(self._compiled, self._min_score)
+        return self._search.find_in_tile(as_bgr(image), sizes, wanted, grey).detections(
+            self._compiled, self._options.min_score
+        )

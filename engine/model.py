@@ -11,6 +11,7 @@ from .boxes import Box
 from .compiled import Compiled, Entry
 from .errors import KeepsightError
 from .model_file import read_model, write_model
+from .names import Table, renamed
 from .pictures.view import AnyPicture, View, as_bgr, checked_label
 from .progress import Progress
 from .search.layout import BLOCK, PARTS, WINDOW, CompiledView
@@ -161,7 +162,15 @@ class Model:
             tuple(replace(crop, label=new) if crop.label == old else crop for crop in crops)
             for crops in (self._material.views, self._material.negatives)
         )
-        return self._changed(replace(self._material, views=views, negatives=negatives), progress)
+        ids = [id for id, label in self._material.names.items() if label == old]
+        names = renamed(self._material.names, ids, new, joining=new in self.labels)
+        return self._changed(replace(self._material, views=views, negatives=negatives, names=names), progress)
+
+    @property
+    def _objects(self) -> Table:
+        """Each object's label by its lasting id. Objects that were joined keep the ids of both."""
+        labels = set(self.labels)
+        return {id: label for id, label in self._material.names.items() if label in labels}
 
     def _add_learned(
         self,

@@ -24,7 +24,7 @@ from .teaching.material import (
     Material,
 )
 
-FORMAT = 2
+FORMAT = 3
 
 _KIND = "model"
 
@@ -32,6 +32,7 @@ _KIND = "model"
 def write_model(path: str | os.PathLike[str], material: Material, basis: Basis | None, compiled: Compiled) -> None:
     """The file is not compressed, since that would take longer than the change that is being saved."""
     header: Header = {"recipe": RECIPE, "rotation": material.rotation, "entries": compiled.listing()}
+    header["names"] = list(material.names.items())
     arrays = compiled.arrays() | (basis.arrays() if basis else {})
     for group, crops in (("views", material.views), ("negatives", material.negatives)):
         header[group] = [{"label": crop.label, "box": crop.box, "learned": crop.learned} for crop in crops]
@@ -46,10 +47,11 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Material, Basis | None, Co
     """Return the material, and what was made from it unless that was for another release's features."""
     header, arrays = read_archive(path, _KIND, FORMAT)
     try:
-        if header["version"] == 1:
-            header = _migrated(header)
+        for migration in _MIGRATIONS[header["version"] - 1 :]:
+            header = migration(header)
         crops = _crops(header, arrays, "views"), _crops(header, arrays, "negatives")
-        material = Material(*crops, _clutter(header["clutter"], arrays), float(header["rotation"]))
+        names = {str(id): checked_label(label) for id, label in header["names"]}
+        material = Material(*crops, _clutter(header["clutter"], arrays), float(header["rotation"]), names)
         if any(crop.label not in material.labels for crop in material.negatives):
             raise ValueError("a negative example belongs to no object")
         if header["recipe"] != RECIPE or not material.views:
@@ -71,11 +73,19 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Material, Basis | None, Co
     return material, basis, compiled
 
 
-def _migrated(header: Header) -> Header:
+def _from_version_1(header: Header) -> Header:
     """Version 1 numbered its clutter, and had learned nothing by itself. Its arrays are for other features."""
     given = {group: [{**entry, "learned": 0} for entry in header[group]] for group in ("views", "negatives")}
     clutter = [{**entry, "picture": number, "learned": 0} for number, entry in enumerate(header["clutter"])]
     return {**header, **given, "clutter": clutter, "recipe": 1}
+
+
+def _from_version_2(header: Header) -> Header:
+    """Version 2 had no ids, so each object's label becomes its id."""
+    return {**header, "names": []}
+
+
+_MIGRATIONS = _from_version_1, _from_version_2
 
 
 def _box(numbers: list[float]) -> Box:

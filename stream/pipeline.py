@@ -13,17 +13,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .cores import usable_cores
-from .monitoring.rules.rule_set import rename_in_rules
+from .monitoring.setup import Setup
 from .packed_model import PackedModel
+from .records import Record
 from .service import Plan, Service
 from .settings import PipelineSettings
 from .store.database import hold_folder, last_seq, open_for_reading, open_unless_full
-from .store.journal import Journal
+from .store.drawn import drawn_file, read_drawn, remember
 from .store.reading import read_events
-from .supervisor.checks import check_rules, check_settings
-from .supervisor.model_reloader import ModelReloader, fingerprints
+from .supervisor.checks import check_settings, check_setup
+from .supervisor.model_reloader import ModelReloader
 from .supervisor.supervisor import Supervisor, named_service
-from .wire.codec import Record
 from .wire.endpoints import PrivateEndpoints
 from .wire.requests import EventFilter
 from .worker.cluster import with_ray
@@ -74,13 +74,10 @@ def run_pipeline(
 
 def _provide_model(plan: Plan, stopping: threading.Event) -> None:
     reloader = ModelReloader(plan.settings)
-    model = reloader.load()
-    packed = PackedModel.of(model._compiled)
-    with closing(Journal(plan.store_folder, durable=plan.settings.data is not None)) as journal:
-        views = fingerprints(model)
-        renamed = journal.find_renames(views)
-        check_rules(plan.settings, rename_in_rules(plan.settings, renamed), packed.labels)
-        journal.rename(renamed, views)
+    packed = PackedModel.of(reloader.load())
+    setup = Setup(plan.settings, read_drawn(drawn_file(plan.settings)), packed.objects)
+    check_setup(plan.settings, setup)
+    remember(plan.settings, setup)
     packed.save(plan.model_file)
     threading.Thread(target=reloader.follow, args=(plan.endpoints.requests, stopping), daemon=True).start()
 

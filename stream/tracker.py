@@ -15,15 +15,10 @@ from keepsight.engine.boxes import Box
 from keepsight.engine.pictures.view import AnyPicture, as_bgr
 
 from .client.subscription import Event
-from .monitoring.planning.changes import Glance
-from .monitoring.planning.planner import Planner
-from .monitoring.planning.searching import carry_out, pieces_of, search_of
-from .monitoring.rules.rule_set import RuleSet
-from .results.source import TrackedSource
-from .settings import PipelineSettings, faintest_score
-from .store.drawn import Drawn
-from .wire.codec import WIRE_VERSION
-from .wire.link import Notice, Searched
+from .monitoring.local import LocalMonitor
+from .monitoring.settings import FAINTEST, MonitorSettings
+from .monitoring.setup import Drawn, Setup
+from .records import WIRE_VERSION
 
 _Corners = Sequence[Sequence[float]]
 
@@ -72,43 +67,25 @@ class Tracker:
         if not isinstance(detector, Detector):
             raise KeepsightError("a Tracker needs a Detector; make one with Detector.load(path)")
         areas = {"zones": zones, "lines": lines, "ignore": ignore}
-        settings = _settings(source, areas, rules=rules, tracking=tracking, min_score=detector._min_score)
-        rule_set = RuleSet(settings, Drawn(), detector.labels)
-        for name, problem in rule_set.problems.items():
+        settings = _settings(source, areas, rules=rules, tracking=tracking, min_score=detector._options.min_score)
+        setup = Setup(settings, Drawn(), {label: label for label in detector.labels})
+        for name, problem in setup.problems.items():
             raise KeepsightError(f"rules.{name}: {problem}")
-        self._detector = detector._with_min_score(faintest_score(settings.min_score))
-        self._planner = Planner(search_of(self._detector), thorough=full_search)
-        self._tracked = TrackedSource(source, settings, itertools.count(1).__next__)
-        self._tracked.set_labels(detector.labels, {})
-        self._tracked.set_areas(rule_set.areas[source])
-        self._tracked.set_rules(rule_set.placed[source])
+        self._local = LocalMonitor(setup, detector._with_min_score(FAINTEST * settings.min_score), full_search)
+        self._monitor = self._local.monitor
         self._run, self._seq = secrets.token_hex(4), itertools.count(1)
-        self._frames = 0
         self._seconds = -math.inf
 
     def __repr__(self) -> str:
-        return f"<Tracker of {self._tracked.name!r}, frames={self._frames}, open tracks={len(self._tracked.visits)}>"
+        return (
+            f"<Tracker of {self._monitor.name!r}, frames={self._local.frames}, open tracks={len(self._monitor.visits)}>"
+        )
 
     def update(self, image: AnyPicture, seconds: float) -> Step:
         """Take in the next frame, which is any picture that `Detector.detect` takes, and its time in seconds."""
-        frame, seconds = as_bgr(image), self._checked(seconds)
-        glance = Glance(frame)
-        self._planner.follow(self._tracked.targets(), self._tracked.zone_bounds())
-        plan = self._planner.plan(glance, seconds)
-        searched = Searched(
-            source=self._tracked.name,
-            frame=self._frames,
-            time=seconds,
-            clock=seconds,
-            width=glance.width,
-            height=glance.height,
-            thumbnail=glance.thumbnail.tobytes(),
-            plan=plan,
-            hypotheses=carry_out(plan, self._detector, pieces_of(frame, plan), glance.size),
-        )
-        self._frames, self._seconds = self._frames + 1, seconds
-        shown = self._tracked.add_frame(searched)["detections"]
-        zones = {visit.number: tuple(visit.zones) for visit in self._tracked.visits.values()}
+        frame, self._seconds = as_bgr(image), self._checked(seconds)
+        shown = self._local.update(frame, self._seconds)["detections"]
+        zones = {visit.number: tuple(visit.zones) for visit in self._monitor.visits.values()}
         tracks = [
             TrackedObject(one["track"], one["label"], one["score"], tuple(one["box"]), zones[one["track"]])
             for one in shown
@@ -117,11 +94,11 @@ class Tracker:
 
     def finish(self) -> list[Event]:
         """End the open tracks, as the end of a file does, and return the last events."""
-        self._tracked.add_notice(Notice(source=self._tracked.name, type="finished"))
+        self._monitor.set_state("finished")
         return self._events()
 
     def _checked(self, seconds: float) -> float:
-        if self._tracked.state == "finished":
+        if self._monitor.state == "finished":
             raise KeepsightError("this tracker has finished; make a new Tracker for more frames")
         if not isinstance(seconds, numbers.Real) or not math.isfinite(seconds):
             raise KeepsightError(f"`seconds` must be the frame's time as a number, not {repr(seconds)[:40]}")
@@ -133,19 +110,18 @@ class Tracker:
         return float(seconds)
 
     def _events(self) -> list[Event]:
-        events = self._tracked.take_output().events
+        events = self._monitor.take_events()
         return [Event({"v": WIRE_VERSION, "run": self._run, "seq": next(self._seq), **event}) for event in events]
 
 
-def _settings(source: str, areas: Mapping[str, object], **others: object) -> PipelineSettings:
-    """Check the arguments as a settings file's are. The two paths are required there, and nothing opens them."""
+def _settings(source: str, areas: Mapping[str, object], **others: object) -> MonitorSettings:
+    """Check the arguments as a settings file's are."""
 
     def given(table: Mapping[str, object]) -> dict[str, object]:
         return {key: value for key, value in table.items() if value is not None}
 
     try:
-        sources = {source: {"path": "unused", **given(areas)}}
-        return PipelineSettings.model_validate({"model": "unused", "sources": sources, **given(others)})
+        return MonitorSettings.model_validate({"sources": {source: given(areas)}, **given(others)})
     except ValidationError as error:
         first = min(error.errors(), key=lambda mistake: mistake["type"] != "extra_forbidden")
         place = first["loc"][2:] if first["loc"][0] == "sources" else first["loc"]

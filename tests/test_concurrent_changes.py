@@ -10,7 +10,7 @@ import pytest
 from keepsight.engine import KeepsightError, Model, update_model
 from keepsight.engine.files.locking import locked
 from keepsight.engine.identify.gallery.gallery import Gallery
-from keepsight.stream.settings import Areas
+from keepsight.stream.monitoring.settings import Areas
 from keepsight.stream.store.drawn import read_drawn, update_drawn
 from support import exports
 from support.pipeline import Program, wait_until

@@ -1,8 +1,7 @@
 """Sets up a detector for a command, and spells what it finds as the records do."""
 
 import logging
-import math
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -11,11 +10,11 @@ import numpy as np
 
 from keepsight.engine import Detection, Detector, KeepsightError, Model
 from keepsight.engine.compiled import Compiled
+from keepsight.engine.options import SearchOptions, Thresholds
 from keepsight.engine.tutor import INSTALL, is_installed
 
 from .datasets.labelled import clean_label
 from .progress import progress_bar
-from .thresholds import Thresholds
 
 if TYPE_CHECKING:
     from keepsight.engine.tutor.tutor import Tutor
@@ -32,39 +31,19 @@ class Searcher(Protocol):
     def detect(self, image: np.ndarray) -> list[Detection]: ...
 
 
-@dataclass(frozen=True)
-class SearchSettings:
-    """How to search a frame, as the user gave it. Sizes are in the source's pixels; None is the default."""
+def detector_for(model: Model | Compiled, options: SearchOptions) -> Detector:
+    """Return a detector that keeps to one thread."""
+    cv2.setNumThreads(0)
+    return Detector(model, **vars(options))
 
-    min_size: float | None = None
-    max_size: float | None = None
-    resolution: int | None = None
-    search: str = "tree"
 
-    def __post_init__(self) -> None:
-        if self.min_size and self.max_size and self.min_size > self.max_size:
-            raise KeepsightError(f"--min-size {self.min_size:g} is above --max-size {self.max_size:g}; swap them")
+def searcher_for(model: Model | Compiled, options: SearchOptions, tutor: "Tutor | None") -> Searcher:
+    """Return the fast detector or, with a tutor, both together."""
+    if tutor is None:
+        return detector_for(model, options)
+    from keepsight.engine.tutor.careful import CarefulDetector
 
-    def detector(self, model: Model | Compiled, min_score: float) -> Detector:
-        """Return a detector that keeps to one thread."""
-        cv2.setNumThreads(0)
-        return Detector(
-            model,
-            min_score=min_score,
-            search=str(self.search),
-            min_size=self.min_size,
-            max_size=self.max_size,
-            resolution=self.resolution,
-        )
-
-    def searcher(self, model: Model | Compiled, min_score: float, tutor: "Tutor | None") -> Searcher:
-        """Return the fast detector or, with a tutor, both together."""
-        if tutor is None:
-            return self.detector(model, min_score)
-        from keepsight.engine.tutor.careful import CarefulDetector
-
-        sizes = self.min_size or 0, self.max_size or math.inf
-        return CarefulDetector(tutor, self.detector(model, 0), min_score, sizes)
+    return CarefulDetector(tutor, detector_for(model, replace(options, min_score=0)), options.min_score, options.sizes)
 
 
 def tutor_of(model: Model) -> "Tutor | None":

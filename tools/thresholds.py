@@ -2,34 +2,15 @@
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
-from keepsight.engine import Detection, KeepsightError
+from keepsight.engine import KeepsightError
 from keepsight.engine.detection import DEFAULT_MIN_SCORE
+from keepsight.engine.options import Thresholds
 
 
-@dataclass(frozen=True)
-class Thresholds:
-    """`general` holds for each label that is not among the `own`."""
-
-    general: float = DEFAULT_MIN_SCORE
-    own: dict[str, float] = field(default_factory=dict)
-
-    @classmethod
-    def parse(cls, texts: Iterable[str] | None) -> "Thresholds":
-        general, own = parse_scores(texts)
-        return cls(DEFAULT_MIN_SCORE if general is None else general, own)
-
-    @property
-    def lowest(self) -> float:
-        return min([self.general, *self.own.values()])
-
-    def of(self, label: str) -> float:
-        return self.own.get(label, self.general)
-
-    def admit(self, found: Detection, share: float = 1) -> bool:
-        """Tell whether a detection reaches its threshold, or this share of it."""
-        return found.score >= share * self.of(found.label)
+def parse_thresholds(texts: Iterable[str] | None) -> Thresholds:
+    general, own = parse_scores(texts)
+    return Thresholds(DEFAULT_MIN_SCORE if general is None else general, own)
 
 
 def parse_scores(texts: Iterable[str] | None) -> tuple[float | None, dict[str, float]]:

@@ -1,10 +1,11 @@
 """One round of learning: what it adds to a model, what it leaves to ask, and how it is undone."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import KeepsightError
 from ..model import Model
+from ..names import id_of
 from ..pictures.view import View
 from ..teaching.material import Clutter as StoredClutter
 from ..teaching.material import Crop
@@ -48,9 +49,10 @@ class Lesson:
             return self.after
         room, views = room_in(model), []
         for view, _ in self.views:
-            if room.get(view.label, 0) > 0:
-                room[view.label] -= 1
-                views.append(view)
+            label = model._objects.get(id_of(self.before._objects, view.label), "")
+            if room.get(label, 0) > 0:
+                room[label] -= 1
+                views.append(replace(view, label=label))
         return model._add_learned(views, self.clutter, self.round)
 
 

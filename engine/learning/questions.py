@@ -17,6 +17,7 @@ from ..errors import KeepsightError
 from ..files.archive import damaged, read_archive, write_archive
 from ..files.locking import locked
 from ..model import Model
+from ..names import id_of
 from ..pictures.pixels import encode_jpeg, surroundings
 from ..pictures.view import View
 from ..progress import Progress
@@ -33,7 +34,7 @@ _StoredBox = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 
 
 class Place(NamedTuple):
-    """Where in the footage a question comes from."""
+    """Where in the footage a question comes from. Once it is stored, `label` is the object's id."""
 
     label: str
     source: str
@@ -78,7 +79,7 @@ class Question:
 
     def taught_to(self, model: Model, is_it: bool, progress: Progress | None = None) -> Model:
         """Return the model with the answer: a view, which counts as drawn, or a negative example."""
-        picture, label = self.picture, model._known(self.label)
+        picture, label = self.picture, model._known(model._objects.get(self.label, self.label))
         if not is_it:
             return model.add_negative(picture, label, self.box, progress=progress)
         all_of_it = 0, 0, picture.shape[1], picture.shape[0]  # the rim may show more of the object, so is no clutter
@@ -96,9 +97,9 @@ class Questions:
     def __init__(self, model: str | os.PathLike[str]) -> None:
         self.path = Path(f"{os.fspath(model)}.questions")
 
-    def waiting(self, labels: Collection[str]) -> list[Question]:
-        """Return the questions about these objects, the most useful first."""
-        return [question for question in self._read()[0] if question.label in labels]
+    def waiting(self, objects: Collection[str]) -> list[Question]:
+        """Return the questions about the objects with these ids, the most useful first."""
+        return [question for question in self._read()[0] if question.label in objects]
 
     def get(self, id: str) -> Question:
         for question in self._read()[0]:
@@ -106,12 +107,13 @@ class Questions:
                 return question
         raise KeepsightError("that question has been answered already")
 
-    def add(self, questions: Iterable[Question], labels: Collection[str]) -> None:
-        """Add those about places not asked about before. Questions about objects other than `labels` are dropped."""
+    def add(self, questions: Iterable[Question], objects: Mapping[str, str]) -> None:
+        """Add those about new places. Those about others than `objects`, labels by id, are dropped."""
         with locked(self.path):
             before, settled = self._read()
-            waiting = [question for question in before if question.label in labels]
-            for question in questions:
+            waiting = [question for question in before if question.label in objects]
+            for named in questions:
+                question = replace(named, place=named.place._replace(label=id_of(objects, named.label)))
                 places = [*settled, *(other.place for other in waiting)]
                 if not any(map(question.place.is_near, places)) and all(question.id != other.id for other in waiting):
                     waiting.append(question)
@@ -124,17 +126,6 @@ class Questions:
             waiting, settled = self._read()
             if places := [question.place for question in waiting if question.id == id]:
                 self._write([question for question in waiting if question.id != id], [*settled, *places])
-
-    def rename(self, renamed: Mapping[str, str]) -> None:
-        """Have the questions follow objects to their new labels."""
-
-        def followed(place: Place) -> Place:
-            return place._replace(label=renamed.get(place.label, place.label))
-
-        if renamed and self.path.exists():
-            with locked(self.path):
-                waiting, settled = self._read()
-                self._write([replace(one, place=followed(one.place)) for one in waiting], [*map(followed, settled)])
 
     def _read(self) -> tuple[list[Question], list[Place]]:
         if not self.path.exists():

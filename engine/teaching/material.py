@@ -4,7 +4,7 @@ import hashlib
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,6 +13,7 @@ import numpy as np
 from ..boxes import Box, scaled
 from ..errors import KeepsightError
 from ..limits import MOST_OBJECTS, MOST_VIEWS
+from ..names import Table, including
 from ..pictures.view import AnyPicture, View, as_bgr, checked_label, clipped_box, given_mask
 from .masks import estimate_mask
 
@@ -67,6 +68,8 @@ class Material:
     negatives: tuple[Crop, ...] = ()
     clutter: tuple[Clutter, ...] = ()
     rotation: float = 0.0
+    names: Table = field(default_factory=dict)
+    """The label of each object that the model has ever held, by its id."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.rotation <= 360:
@@ -75,6 +78,7 @@ class Material:
             raise KeepsightError(f"a model may hold at most {MOST_VIEWS:,} views; leave out those that look alike")
         if len(self.labels) > MOST_OBJECTS:
             raise KeepsightError(f"a model may hold at most {MOST_OBJECTS} objects; split them over several")
+        object.__setattr__(self, "names", including(self.names, self.labels))
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -19,8 +19,8 @@ from ..cores import usable_cores
 from ..logs import log
 from ..media.containers import open_input
 from ..media.upright import Upright
+from ..records import Record
 from ..settings import PipelineSettings, SourceSettings
-from ..wire.codec import Record
 from ..wire.link import Bookmark, Notice
 from .decoding import Arrival, Decoded, StreamDecoder
 from .inbox import CapturedFrame, Inbox, RateCap

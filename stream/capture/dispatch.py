@@ -4,7 +4,8 @@ import secrets
 from collections import deque
 from dataclasses import dataclass, field
 
-from ..wire.jobs import Answer, Hello, SearchPlan
+from ..monitoring.planning.plan import SearchPlan
+from ..wire.jobs import Answer, Hello
 from .inbox import CapturedFrame
 
 MOST_FAILURES = 3

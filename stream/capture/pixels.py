@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 import zmq
 
-from ..wire.codec import Malformed, Payload, Record, send, unpack
+from ..records import Record
+from ..wire.codec import Malformed, Payload, send, unpack
 from ..wire.requests import GetPicture
 
 _KEPT_SECONDS = 3.0

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from keepsight.engine import KeepsightError
 
+from ..records import Record
 from ..settings import PipelineSettings
-from ..wire.codec import Record
 from ..wire.link import Bookmark, Notice
 from .inbox import CapturedFrame, Inbox, RateCap
 from .playback import PlaybackClock

@@ -13,12 +13,15 @@ import cv2
 import numpy as np
 import zmq
 
+from keepsight.engine.options import SearchOptions
+
 from ..logs import Trouble, log
 from ..monitoring.planning.searching import pieces_of
 from ..packed_model import PackedModel
+from ..records import WIRE_VERSION, Message, Record
 from ..service import Plan
-from ..wire.codec import WIRE_VERSION, Malformed, Message, Payload, Record, pack, receive, send, unpack
-from ..wire.jobs import Answer, FromWorker, Hello, Job, Load, Ping, Refusal, Search
+from ..wire.codec import Malformed, Payload, pack, receive, send, unpack
+from ..wire.jobs import Answer, FromWorker, Hello, Job, Load, Ping, Refusal
 from ..wire.sockets import Authenticator, bind, notice_dead_peers, open_socket
 from .dispatch import MOST_FAILURES, Dispatcher, Task, WorkerHandle
 
@@ -29,7 +32,7 @@ _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 class WorkerPool:
     """Gives workers the model and frames. `settle` gets each task once, with its answer or None if it is lost."""
 
-    def __init__(self, plan: Plan, search: Search, settle: Callable[[Task, Answer | None], object]) -> None:
+    def __init__(self, plan: Plan, search: SearchOptions, settle: Callable[[Task, Answer | None], object]) -> None:
         settings = plan.settings
         self.dispatcher = Dispatcher(depth=1 if any(map(settings.is_live, settings.sources)) else 2)
         self.wants_parts = False
@@ -51,7 +54,7 @@ class WorkerPool:
     def load_model(self) -> bool:
         """Take up the model in the private folder, and return whether it is another."""
         packed = PackedModel.load(self._plan.model_file)
-        digest = hashlib.sha256(packed.digest.encode() + pack(self._search)).hexdigest()
+        digest = hashlib.sha256(packed.digest.encode() + pack(vars(self._search))).hexdigest()
         changed = digest != self.dispatcher.model
         self.dispatcher.model, self._compiled = digest, packed.compiled
         for worker in self.dispatcher.workers.values():

@@ -12,10 +12,10 @@ from functools import partial
 import cv2
 import zmq
 
+from ..records import Message
 from ..service import Context
-from ..settings import faintest_score
-from ..wire.codec import Message, receive, send, unpack
-from ..wire.jobs import Answer, Search
+from ..wire.codec import receive, send, unpack
+from ..wire.jobs import Answer
 from ..wire.link import (
     LINK_QUEUE,
     AlertPicture,
@@ -56,12 +56,7 @@ class Capture:
         self._wake_reader, self._wake_writer = socket.socketpair()
         self._wake_writer.setblocking(False)
         self._recorder = Recorder(plan.store_folder)
-        search = Search(
-            min_score=faintest_score(settings.lowest_threshold()),
-            min_size=settings.min_size,
-            max_size=settings.max_size,
-            resolution=settings.resolution,
-        )
+        search = settings.search_options()
         self._sources = {
             name: CapturedSource(name, settings, search, self._recorder, self._wake, self._to_results)
             for name in settings.sources

@@ -4,11 +4,14 @@ import os
 import threading
 from collections.abc import Callable
 
+from keepsight.engine.options import SearchOptions
+
 from ..logs import log
+from ..monitoring.planning.plan import SearchPlan
 from ..monitoring.planning.planner import Planner
+from ..records import Record
 from ..settings import PipelineSettings
-from ..wire.codec import Record
-from ..wire.jobs import Answer, Search, SearchPlan
+from ..wire.jobs import Answer
 from ..wire.link import Bookmark, Done, FrameCounts, Lost, Notice, Searched, SourceMessage
 from .camera import Camera
 from .dispatch import Task
@@ -25,7 +28,7 @@ class CapturedSource:
         self,
         name: str,
         settings: PipelineSettings,
-        search: Search,
+        search: SearchOptions,
         recorder: Recorder,
         wake: Callable[[], object],
         to_results: Callable[[SourceMessage], object],

@@ -1,6 +1,5 @@
 """Asking a running pipeline questions and, from inside it, giving it commands."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,21 +8,20 @@ from pydantic import ValidationError
 
 from keepsight.engine import KeepsightError
 
+from ..records import Message, Record
 from ..wire import requests
-from ..wire.codec import Malformed, Message, Payload, Record, pack, unpack_record
+from ..wire.codec import Malformed, Payload, pack, unpack_record
 from ..wire.keys import Key
 from ..wire.sockets import LARGEST_PAYLOAD, MILLISECONDS, connect, open_socket
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from keepsight.engine.compiled import Compiled
+    from keepsight.engine import Model
 
 _TIMEOUT_SECONDS = 3.0
 _HISTORY_TIMEOUT_SECONDS = 30.0  # the answer may have to come from every stored visit
 _USUAL_PAGE = 200
-
-Corners = Sequence[Sequence[float]]
 
 
 class Unreachable(KeepsightError):
@@ -107,27 +105,18 @@ class Control:
         reply, payload = self._ask(requests.GetPicture, source=source, frame=frame, longest=longest)
         return (reply["frame"], bytes(payload)) if payload else None
 
-    def set_model(
-        self,
-        compiled: "Compiled",
-        renamed: Mapping[str, str] | None = None,
-        fingerprints: Mapping[str, str] | None = None,
-    ) -> None:
-        """Give the workers another model. Tracks go on, under their new labels if `renamed` maps old to new."""
-        fields = {"digest": compiled.digest, "labels": compiled.labels, "renamed": renamed or {}}
-        self._ask(requests.SetModel, compiled.to_bytes(), fingerprints=fingerprints, **fields)
+    def set_model(self, model: "Model") -> None:
+        """Give the workers another model. The tracks of its objects go on."""
+        compiled = model._compiled
+        self._ask(requests.SetModel, compiled.to_bytes(), digest=compiled.digest, objects=model._objects)
 
-    def set_zones(self, source: str, zones: Mapping[str, Corners], ignore: Sequence[Corners] | None = None) -> None:
-        """Replace a source's zones, and its ignored areas if given, for this run and later ones."""
-        self._ask(requests.SetAreas, source=source, zones=zones, ignore=ignore)
+    def set_area(self, source: str, after: Record | None, before: Record | None = None) -> None:
+        """Save, change or remove a zone, ignored area or line: a map of its `kind`, `name` and `points`."""
+        self._ask(requests.SetArea, source=source, after=after, before=before)
 
-    def set_rule(self, name: str, rule: Record | None, before: Record | None = None) -> None:
-        """Save a rule, or remove it with None. `before` is the rule as the caller last saw it; None if it is new."""
-        self._ask(requests.SetRule, name=name, rule=rule, before=before)
-
-    def set_line(self, source: str, name: str, line: Corners | None, before: Corners | None = None) -> None:
-        """Like `set_rule`, for a line's two ends."""
-        self._ask(requests.SetLine, source=source, name=name, line=line, before=before)
+    def set_rule(self, after: Record | None, before: Record | None = None) -> None:
+        """Save, change or remove a rule: a map of its `name` and the `rule`."""
+        self._ask(requests.SetRule, after=after, before=before)
 
     def playback(
         self,

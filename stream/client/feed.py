@@ -10,7 +10,8 @@ from collections.abc import Collection
 import zmq
 
 from ..logs import Trouble, log
-from ..wire.codec import WIRE_VERSION, Malformed, Record, receive, topic, unpack_record
+from ..records import WIRE_VERSION, Record
+from ..wire.codec import Malformed, receive, topic, unpack_record
 from ..wire.endpoints import reached_through
 from ..wire.keys import Key
 from ..wire.requests import MOST_EVENTS

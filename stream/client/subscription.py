@@ -6,8 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
-from ..wire.codec import Record
-from ..wire.endpoints import DEFAULT_PUBLISH
+from ..records import DEFAULT_PUBLISH, Record
 from .feed import Delivery, Feed
 
 _STEP_SECONDS = 0.25  # how soon `close` and a cancellation take effect

@@ -1,7 +1,7 @@
 """Deciding who a track is, from named examples and from the tracks before it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from statistics import fmean
 
 import numpy as np
@@ -9,8 +9,7 @@ import numpy as np
 from keepsight.engine.identify.pairwise.identifier import Example, Identifier, probability
 from keepsight.engine.identify.pairwise.named_examples import threshold_among
 
-from ..settings import LONGEST_NAME
-from ..wire.codec import Record
+from ..records import LONGEST_NAME, Record
 from .settings import IdentitySettings
 from .visits import Visit
 
@@ -34,9 +33,12 @@ class Recogniser:
         self._open: dict[tuple[str, int], Visit] = {}
         self._ended: list[Visit] = []
 
-    def begin(self, event: Record) -> None:
-        """Take a `new` event. Its `seq` makes an identity that nothing else in the data folder has."""
-        if self._settings.objects is None or event["label"] in self._settings.objects:
+    def begin(self, event: Record, other_names: Collection[str] = ()) -> None:
+        """Take a `new` event. Its `seq` makes an identity that nothing else in the data folder has.
+
+        The settings may call its object by one of the `other_names` that it had before.
+        """
+        if self._settings.objects is None or {event["label"], *other_names} & set(self._settings.objects):
             number = f"-{event['seq']}"
             own_identity = event["label"][: LONGEST_NAME - len(number)] + number
             visit = Visit(event["source"], event["track"], event["label"], own_identity, event["time"], event["time"])

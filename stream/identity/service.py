@@ -16,9 +16,9 @@ from keepsight.engine.identify.pairwise.named_examples import NamedExamples
 from keepsight.engine.pictures.photos import decode_photo, read_photo
 
 from ..logs import Trouble
+from ..records import Record
 from ..service import Context
 from ..store.layout import OBJECT_SUFFIX, track_stem
-from ..wire.codec import Record
 from .examples import keep_crop, list_named_photos
 from .recogniser import NameScores, Recogniser
 from .settings import IdentitySettings
@@ -41,22 +41,24 @@ class IdentityService:
         self._recogniser = Recogniser(settings, identifier, _name_scores(settings, identifier))
         self._context = context
         self._trouble = Trouble()
+        self._objects: dict[str, str] | None = None
         blank = identifier.describe(np.zeros((SIDE, SIDE), np.uint8))
         identifier.score(identifier.quick_probe(blank), blank)  # loads the kernels
 
     def run(self) -> None:
         """Return once the pipeline is stopping and its last events are taken."""
         with closing(self._context.feed("event", "detail", "status")) as feed:
-            while not feed.poll(_POLL_SECONDS) and not self._context.stopping.is_set():
-                pass  # the first heartbeat shows that the subscription holds
-            self._context.ready()
             while (delivery := feed.poll(_POLL_SECONDS)) or not self._context.stopping.is_set():
                 if delivery:
                     self._take(*delivery)
 
     def _take(self, kind: str, record: Record) -> None:
         try:
-            if kind == "event":
+            if kind == "status":
+                if self._objects is None:
+                    self._context.ready()  # the first heartbeat shows that the subscription holds
+                self._objects = record["model"]["objects"]
+            elif kind == "event":
                 self._take_event(record)
             elif kind == "detail" and not self._context.stopping.is_set():
                 self._take_frame(record)
@@ -65,7 +67,9 @@ class IdentityService:
 
     def _take_event(self, event: Record) -> None:
         if event["type"] == "new":
-            self._recogniser.begin(event)
+            self._recogniser.begin(
+                event, [id for id, label in (self._objects or {}).items() if label == event["label"]]
+            )
         elif "track" in event and (visit := self._recogniser.visit(event["source"], event["track"])):
             visit.identity = visit.identity or event.get("identity")  # given before this process was restarted
             if event["type"] == "end":

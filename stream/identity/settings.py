@@ -1,6 +1,6 @@
 """The `[identity]` table of the settings file."""
 
-from ..settings import Fraction, LocalPath, NotNegative, Section
+from ..records import Fraction, LocalPath, NotNegative, Section
 
 
 class IdentitySettings(Section):

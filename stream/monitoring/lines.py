@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from keepsight.engine.boxes import Box, size_of
 
-from ..settings import Direction, Line
+from .settings import Direction, Line
 
 _MARGIN = 0.1  # of the box's size; without it, an object parked on a line would cross it for ever
 _INSET = 1e-3  # pixels, so that an object cut off by the frame's edge meets a line that reaches that edge

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from keepsight.engine.boxes import Box, size_of
 
-from ..settings import Areas
+from .settings import Areas
 
 Point = tuple[float, float]
 

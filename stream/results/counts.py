@@ -1,6 +1,6 @@
 """What became of a source's frames, kept whole through restarts of capture and of results."""
 
-from ..wire.codec import Record
+from ..records import Record
 from ..wire.link import FrameCounts
 
 

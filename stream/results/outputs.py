@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections import Counter, deque
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +13,10 @@ from typing import TYPE_CHECKING
 from keepsight.engine import KeepsightError
 
 from ..client.control import Control
-from ..settings import STANDARD_OUTPUT, Areas, PipelineSettings
+from ..monitoring.settings import Polygon
+from ..records import STANDARD_OUTPUT, Record
+from ..settings import PipelineSettings
 from ..store.layout import file_name
-from ..wire.codec import Record
 from ..write_faults import WriteFaults, has_room
 
 if TYPE_CHECKING:
@@ -89,7 +91,7 @@ class AnnotatedVideo:
         self._retry_at: dict[str, float] = {}
         self._spoiled_files: Counter[str] = Counter()
 
-    def write(self, record: Record, clock: float, areas: Areas) -> None:
+    def write(self, record: Record, clock: float, zones: Mapping[str, Polygon]) -> None:
         source = record["source"]
         if source not in self._paths or not self._may_write(source):
             return
@@ -102,7 +104,7 @@ class AnnotatedVideo:
         except KeepsightError as error:
             return self._errors.report(f"The annotated video lacks a frame: {error}")
         image = draw(picture.image, record["detections"])
-        draw_zones(image, areas.zones)
+        draw_zones(image, zones)
         try:
             if source not in self._writers:
                 self._writers[source] = VideoWriter(self._current_file(source))

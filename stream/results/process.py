@@ -8,9 +8,10 @@ from collections import Counter
 import cv2
 import zmq
 
+from ..records import WIRE_VERSION, Message, Record
 from ..service import Context
 from ..store.retention import TEMPORARY_LIMITS, RetentionLimits, keep_within
-from ..wire.codec import WIRE_VERSION, Message, Record, receive, send, unpack
+from ..wire.codec import receive, send, unpack
 from ..wire.link import LINK_QUEUE, FromCapture, Instruction, Notice, Report, Start
 from ..wire.requests import Supervise
 from ..wire.sockets import LARGEST_PAYLOAD, MILLISECONDS, Authenticator, bind, open_socket, readable_once_set
@@ -92,8 +93,8 @@ class Results:
         if parts[0] != self._capture:
             self._capture, self._capture_started = bytes(parts[0]), False
             self._reorders = {name: Reorder() for name in self._settings.sources}
-            for tracked in self._emitter.sources.values():
-                tracked.counts.close()
+            for source in self._emitter.sources.values():
+                source.counts.close()
             self._lose_live_sources()
         if isinstance(message, Report):
             self._report = message
@@ -131,16 +132,16 @@ class Results:
         stopped = self._supervision.wanted_state == "stop" and (
             self._report.drained or capture_gone or not self._capture
         )
-        if stopped or (sources and all(tracked.state == "finished" for tracked in sources.values())):
+        if stopped or (sources and all(source.monitor.state == "finished" for source in sources.values())):
             self._emitter.finish()
             self._state = "stopped"
         return self._state != before
 
     def _lose_live_sources(self) -> None:
-        for tracked in self._emitter.sources.values():
-            if tracked.live and tracked.state == "online":
-                tracked.add_notice(Notice(source=tracked.name, type="offline", reason="the capture process stopped"))
-                self._emitter.emit_output(tracked)
+        for source in self._emitter.sources.values():
+            if source.live and source.monitor.state == "online":
+                source.add_notice(Notice(source=source.name, type="offline", reason="the capture process stopped"))
+                self._emitter.emit_output(source)
 
     def _supervise(self, supervision: Supervise) -> None:
         self._supervision = supervision

@@ -4,8 +4,9 @@ from functools import partial
 
 import zmq
 
+from ..records import Record
 from ..service import Plan
-from ..wire.codec import Record, pack, receive, topic
+from ..wire.codec import pack, receive, topic
 from ..wire.sockets import Authenticator, bind, notice_dead_peers, open_socket
 
 _QUEUE = 2000  # messages that may wait for one subscriber, beyond which it loses them

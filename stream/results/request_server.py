@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -13,21 +13,22 @@ import zmq
 from keepsight.engine import KeepsightError
 
 from ..logs import Trouble
+from ..monitoring.editing import with_area, with_rule
 from ..packed_model import PackedModel
+from ..records import Record
 from ..service import Plan
-from ..settings import Areas
 from ..store.database import open_for_reading
 from ..store.layout import read_media
 from ..store.reading import select_events
 from ..store.reports import report
 from ..store.visits import History, as_open
 from ..wire import requests
-from ..wire.codec import Malformed, Payload, Record, receive, send, unpack
+from ..wire.codec import Malformed, Payload, receive, send, unpack
 from ..wire.endpoints import beside
 from ..wire.link import Instruction
 from ..wire.sockets import LARGEST_PAYLOAD, Authenticator, bind, connect, notice_dead_peers, open_socket
 from .emitter import Emitter
-from .source import TrackedSource
+from .source import MonitoredSource
 
 _STORE_ENDPOINT = "inproc://store-replies"
 _MOST_PENDING_READS = 100
@@ -115,12 +116,12 @@ class RequestServer:
                 }
                 return states[request.kind]()
             case requests.GetDetail():
-                return {"detail": self._tracked(request.source).detail()}
+                return {"detail": self._source(request.source).detail()}
             case requests.GetPicture():
                 return None if send(self._pixels, request, route=route) else {"error": "capture does not answer"}
             case requests.GetEvents() | requests.GetVisits() | requests.GetReport() | requests.GetNames():
                 unsaved = [event | {"stored": stored} for event, stored in self._emitter.journal.unsaved]
-                endings = [ending for tracked in self._emitter.sources.values() for ending in tracked.endings()]
+                endings = [ending for source in self._emitter.sources.values() for ending in source.endings()]
                 open_tracks = [as_open(ending, time.time()) for ending in endings]
                 return self._delegate(partial(self._read_store, request, open_tracks, unsaved), route)
             case requests.GetMedia():
@@ -129,78 +130,66 @@ class RequestServer:
         return {}
 
     def _handle(self, command: requests.Command, payload: Payload) -> None:
-        rule_set = self._emitter.rule_set
         match command:
             case requests.Count():
                 self.counts[command.name] += command.amount
             case requests.SetModel():
                 self._set_model(command, payload)
-            case requests.SetAreas():
-                ignore = self._tracked(command.source).areas.ignore
-                areas = Areas(zones=command.zones, ignore=ignore if command.ignore is None else command.ignore)
-                self._emitter.change_drawn(lambda drawn: rule_set.with_areas(drawn, command.source, areas))
-            case requests.SetLine():
-                line = self._tracked(command.source).name, command.name, command.line, command.before
-                self._emitter.change_drawn(lambda drawn: rule_set.with_line(drawn, *line))
+            case requests.SetArea():
+                change = self._source(command.source).name, command.before, command.after
+                self._emitter.change_drawn(lambda setup: with_area(setup, *change))
             case requests.SetRule():
-                self._emitter.change_drawn(
-                    lambda drawn: rule_set.with_rule(drawn, command.name, command.rule, command.before)
-                )
+                self._emitter.change_drawn(lambda setup: with_rule(setup, command.before, command.after))
             case requests.SetIdentity():
-                tracked = self._tracked(command.source)
-                if not tracked.set_identity(command.track, command.identity):
+                source = self._source(command.source)
+                if not source.monitor.set_identity(command.track, command.identity):
                     self._emitter.journal.name_track(command.source, command.track, command.identity)
-                self._emitter.emit_output(tracked)
+                self._emitter.emit_output(source)
             case requests.Playback():
-                if self._plan.settings.sources[self._tracked(command.source).name].url:
+                if self._plan.settings.sources[self._source(command.source).name].url:
                     raise KeepsightError(f"{command.source} is a camera, which cannot be paused or wound")
                 self._emitter.to_capture(command)
 
     def _set_model(self, command: requests.SetModel, payload: Payload) -> None:
-        packed = PackedModel(digest=command.digest, labels=command.labels, compiled=bytes(payload))
-        # When the joining of two objects is undone, the one that remains keeps their history.
-        renamed = {old: new for old, new in command.renamed.items() if old not in packed.labels}
-        if command.fingerprints is not None:
-            renamed |= self._emitter.journal.find_renames(command.fingerprints)
-        changed = packed.digest != self._emitter.model["digest"]
-        if changed:
+        packed = PackedModel(digest=command.digest, objects=command.objects, compiled=bytes(payload))
+        if packed.describe() != self._emitter.model:
             packed.save(self._plan.model_file)
-        self._emitter.journal.rename(renamed, command.fingerprints)
-        if changed or renamed:
-            self._emitter.set_model(packed, renamed)
+            self._emitter.set_model(packed)
             self._emitter.to_capture(Instruction(to="reload"))
 
-    def _tracked(self, source: str) -> TrackedSource:
+    def _source(self, source: str) -> MonitoredSource:
         if source not in self._emitter.sources:
             raise KeepsightError(f"there is no source {source!r}")
         return self._emitter.sources[source]
 
     def _tracks(self) -> Record:
-        tracks = [
+        tracks: Iterator[Record] = (
             {"source": name, "identity": None} | visit.fields() | visit.stay()
-            for name, tracked in self._emitter.sources.items()
-            for visit in tracked.visits.values()
-        ]
-        return {"tracks": tracks}
+            for name, source in self._emitter.sources.items()
+            for visit in source.monitor.visits.values()
+        )
+        illustrated = (track | self._source(track["source"]).media.paths(track) for track in tracks)
+        return {"tracks": list(map(self._emitter.setup.names.named, illustrated))}
 
     def _rules(self) -> Record:
-        rule_set = self._emitter.rule_set
-        states = {source: tracked.monitor.describe() for source, tracked in self._emitter.sources.items()}
+        setup = self._emitter.setup
+        states = {name: source.monitor.judge.describe() for name, source in self._emitter.sources.items()}
         rules = [
             {
                 "name": name,
-                "rule": rule.model_dump(),
+                "rule": setup.shown(id).model_dump(),
                 "fixed": name in self._plan.settings.rules,
                 "active": {source: own[name]["active"] for source, own in states.items() if name in own},
-                "problem": rule_set.problems.get(name),
+                "problem": setup.problems.get(id),
             }
-            for name, rule in sorted(rule_set.rules.items())
+            for name, id in sorted((setup.names.rules[id], id) for id in setup.rules)
         ]
         return {"rules": rules}
 
     def _present(self) -> Record:
         sources = self._emitter.sources.values()
-        events = [event for tracked in sources for visit in tracked.visits.values() for event in visit.published]
+        named = self._emitter.setup.names.named
+        events = [named(event) for source in sources for own in source.published.values() for event in own]
         return {"events": sorted(events, key=lambda event: event["seq"]), "seq": self._emitter.journal.seq}
 
     def _delegate(self, read: Callable[[], tuple[Record, bytes]], route: list[Payload]) -> Record | None:
@@ -227,12 +216,12 @@ class RequestServer:
     ) -> tuple[Record, bytes]:
         with closing(open_for_reading(self._plan.store_folder)) as connection:
             connection.execute("BEGIN")  # so that all its queries see the store at one moment
-            history = History(connection, open_tracks, unsaved)
+            history = History(connection, self._emitter.setup.names, open_tracks, unsaved)
             match request:
                 case requests.GetVisits():
                     return {"visits": history.latest(request, request.limit, request.older_than)}, b""
                 case requests.GetNames():
-                    return {"names": history.names()}, b""
+                    return {"names": history.choices()}, b""
                 case requests.GetReport():
                     return {"rows": report(history, request)}, b""
-            return {"events": list(select_events(connection, request, request.limit, unsaved))}, b""
+            return {"events": list(select_events(connection, history.names, request, request.limit, unsaved))}, b""

@@ -1,41 +1,32 @@
-"""Zones, lines and rules that were made in the viewer, kept for later runs."""
+"""The file that keeps the viewer's zones, lines and rules, and all names, for later runs."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
-
-from pydantic import Field, ValidationError
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.files.archive import write_atomically
 from keepsight.engine.files.locking import locked
 
-from ..settings import Areas, Line, Name, PipelineSettings, Rule, Section
-
-
-class Drawn(Section):
-    version: Literal[1, 2] = 2
-    sources: dict[str, Areas] = Field(default_factory=dict)
-    """For each source named here, these zones and ignored areas take the place of those in the settings."""
-    lines: dict[str, dict[Name, Line]] = Field(default_factory=dict)
-    """By source. They join those in the settings, as the rules do."""
-    rules: dict[Name, Rule] = Field(default_factory=dict)
-    renamed: dict[str, str] = Field(default_factory=dict)
-    """The present labels of objects that the settings name by an earlier one."""
+from ..logs import log
+from ..monitoring.setup import Drawn, Setup
+from ..settings import PipelineSettings
+from .layout import DRAWN
 
 
 def drawn_file(settings: PipelineSettings) -> Path:
-    if settings.data:
-        return settings.data / "zones.json"
-    return settings.model.with_name(f"{settings.model.name}.zones.json")
+    return settings.data / DRAWN if settings.data else settings.model.with_name(f"{settings.model.name}.{DRAWN}")
 
 
 def read_drawn(path: Path) -> Drawn:
     try:
-        return Drawn.model_validate_json(path.read_text("utf-8-sig"))
+        stored = json.loads(path.read_text("utf-8-sig"))
+        if stored.get("version", 2) in (1, 2):  # they went by name, and noted what the settings' objects are now called
+            stored |= {"version": 3, "names": {"objects": stored.pop("renamed", {})}}
+        return Drawn.model_validate(stored)
     except (FileNotFoundError, NotADirectoryError):
         return Drawn()
-    except (OSError, UnicodeError, ValidationError):
+    except (OSError, ValueError, AttributeError, RecursionError):
         raise KeepsightError(
             f"the zones, lines and rules in {path} cannot be read; delete it and make them again"
         ) from None
@@ -44,6 +35,16 @@ def read_drawn(path: Path) -> Drawn:
 def update_drawn(path: Path, change: Callable[[Drawn], Drawn]) -> Drawn:
     """Pipelines that share a model and have no data folder share this file too."""
     with locked(path):
-        drawn = change(read_drawn(path)).model_copy(update={"version": Drawn().version})
+        drawn = change(read_drawn(path))
         write_atomically(path, drawn.model_dump_json().encode())
     return drawn
+
+
+def remember(settings: PipelineSettings, setup: Setup) -> None:
+    """Store what names mean. Without a data folder, no file is made for that until something has been renamed."""
+    path, renamed = drawn_file(settings), any(id != name for id, name in setup.names.objects.items())
+    try:
+        if (settings.data or path.exists() or (renamed and setup.meanings)) and read_drawn(path) != setup.drawn:
+            update_drawn(path, lambda stored: Setup(settings, stored, setup.objects).drawn)
+    except (KeepsightError, OSError) as error:
+        log.warning("A later run may not know the objects' earlier names: %s", error)

@@ -12,10 +12,9 @@ from pathlib import Path
 
 from keepsight.engine import KeepsightError
 
-from ..wire.codec import WIRE_VERSION, Record
+from ..records import WIRE_VERSION, Record
 from ..write_faults import WriteFaults
 from .database import explained, last_seq, open_for_reading, open_for_writing, open_unless_full
-from .labels import find_renames, follow_labels
 from .layout import DATABASE, RESERVE
 
 _MOST_UNSAVED = 10_000
@@ -35,7 +34,6 @@ class Journal:
         self._connection = open_unless_full(folder, durable)
         self._retry_at = 0.0
         self._rule_states: dict[str, Mapping[str, Record]] = {}  # by source, until they are stored
-        self._renames: list[tuple[Mapping[str, str], Mapping[str, str] | None]] = []  # likewise
         with closing(open_for_reading(folder)) as store, explained(folder):
             self.id: str = store.execute("SELECT id FROM journal").fetchone()[0]
             self._last_tracks = dict(store.execute("SELECT source, last_track FROM sources"))
@@ -71,16 +69,6 @@ class Journal:
     def note_rule_states(self, source: str, states: Mapping[str, Record]) -> None:
         """They are stored with the next events, so that no crash can part an alert from the memory of it."""
         self._rule_states[source] = states
-
-    def find_renames(self, fingerprints: Mapping[str, str]) -> dict[str, str]:
-        """Return the objects that a model with these views has renamed."""
-        with closing(open_for_reading(self._folder)) as store:
-            return find_renames(store, fingerprints)
-
-    def rename(self, renamed: Mapping[str, str], fingerprints: Mapping[str, str] | None) -> None:
-        """Give all that is stored about objects to their new labels."""
-        self._renames.append((renamed, fingerprints))
-        self._save(())
 
     def checkpoint(self, endings: Iterable[Record]) -> None:
         """Store `endings` and the rules' states. This is frequent, so it survives a crash but not a loss of power."""
@@ -132,8 +120,6 @@ class Journal:
                     connection.execute("INSERT INTO journal VALUES (?)", (self.id,))
                 for event, stored in self.unsaved:
                     self._insert(event, stored)
-                for renamed, fingerprints in self._renames:
-                    follow_labels(connection, renamed, fingerprints)
                 for source, states in self._rule_states.items():
                     connection.execute("DELETE FROM rule_states WHERE source = ?", (source,))
                     rows = [(source, rule, json.dumps(state)) for rule, state in states.items()]
@@ -146,7 +132,7 @@ class Journal:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             self.errors.failed(self._folder / DATABASE, error, "store events")
             return False
-        for stored_now in self.unsaved, self._renames, self._rule_states:
+        for stored_now in self.unsaved, self._rule_states:
             stored_now.clear()
         self.errors.recovered(self._folder / DATABASE)
         return True

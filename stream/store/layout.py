@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 DATABASE = "events.sqlite"
+DRAWN = "zones.json"
 LOCK = "lock"
 RESERVE = "reserve"
 UPTIME = "uptime.json"

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from keepsight.engine import KeepsightError
 
-from ..wire.codec import Record, is_unix_time
+from ..records import Record, is_unix_time
 from ..wire.requests import GetReport, Grouping
 from .visits import History, Span, clipped, spans
 

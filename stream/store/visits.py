@@ -12,20 +12,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..wire.codec import Record, is_unix_time
+from ..monitoring.names import Names
+from ..records import Record, is_unix_time
 from ..wire.requests import EventFilter, VisitFilter
 from .database import explained, is_held, open_for_reading
+from .drawn import read_drawn
+from .layout import DRAWN
 from .reading import select_events
 
 Span = tuple[float, float]
 Position = tuple[float, str, int]
 
-_NAMES = {
-    "source": "SELECT source FROM sources",
-    "label": "SELECT DISTINCT label FROM events WHERE type = 'end'",
-    "zone": "SELECT DISTINCT key FROM events, json_each(record, '$.zone_seconds') WHERE events.type = 'end'",
-    "identity": "SELECT DISTINCT identity FROM identities",
-}
+_SEEN = """SELECT DISTINCT source, label, key FROM events LEFT JOIN json_each(record, '$.zone_seconds')
+    WHERE events.type = 'end'"""
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,7 @@ class History:
     """A store, and what is not in its events yet: the open tracks, and the events that the disk has not taken."""
 
     connection: sqlite3.Connection
+    names: Names
     open_tracks: Sequence[Record]
     unsaved: Sequence[Record] = ()
 
@@ -40,7 +40,7 @@ class History:
         """Yield the events of a type that may matter, newest first. None is stored before it has happened."""
         keys = wanted.model_dump(include={"source", "label", "zone", "identity", "start"})
         return select_events(
-            self.connection, EventFilter(type=kind, newest_first=True, **keys, **more), unsaved=self.unsaved
+            self.connection, self.names, EventFilter(type=kind, newest_first=True, **keys, **more), unsaved=self.unsaved
         )
 
     def visits(self, wanted: VisitFilter) -> Iterator[Record]:
@@ -65,13 +65,18 @@ class History:
             keep(visit)
         return found[::-1]
 
-    def names(self) -> dict[str, list[str]]:
+    def choices(self) -> dict[str, list[str]]:
         """Return the values of each filter that some visit has."""
-        found = {key: {name for (name,) in self.connection.execute(query)} for key, query in _NAMES.items()}
-        for visit in *self.open_tracks, *(event for event in self.unsaved if event["type"] == "end"):
-            for key, names in found.items():
-                names.update(visit["zone_seconds"] if key == "zone" else [visit.get(key)])
-        return {key: sorted(names - {None}) for key, names in found.items()}
+        stored = (
+            {"source": source, "label": label, "zone": zone} for source, label, zone in self.connection.execute(_SEEN)
+        )
+        others = *self.open_tracks, *(event for event in self.unsaved if event["type"] == "end")
+        rows = [*stored, *(visit | {"zone": zone} for visit in others for zone in (None, *visit["zone_seconds"]))]
+        rows = [self.names.named(row) for row in rows]
+        rows += [{"identity": name} for (name,) in self.connection.execute("SELECT DISTINCT identity FROM identities")]
+        return {
+            key: sorted({row[key] for row in rows if row.get(key)}) for key in ("source", "label", "zone", "identity")
+        }
 
     def _ended(self, wanted: VisitFilter) -> Iterator[Record]:
         return _within(wanted, (event | {"open": False} for event in self.events("end", wanted)))
@@ -80,7 +85,7 @@ class History:
         """A track may have ended since it was listed."""
         tracks = (
             track
-            for track in self.open_tracks
+            for track in map(self.names.named, self.open_tracks)
             if all(getattr(wanted, key) in (None, track.get(key)) for key in ("source", "label", "identity"))
             and not any(self.events("end", VisitFilter(source=track["source"]), track=track["track"]))
         )
@@ -101,11 +106,12 @@ def read_history(folder: Path) -> Iterator[History]:
     with closing(open_for_reading(folder)) as connection, explained(folder):
         connection.execute("BEGIN")  # so that all questions see the store at one moment
         endings = [json.loads(ending) for (ending,) in connection.execute("SELECT ending FROM open_tracks")]
+        names = read_drawn(folder / DRAWN).names
         if is_held(folder):
-            yield History(connection, [as_open(ending, time.time()) for ending in endings])
+            yield History(connection, names, [as_open(ending, time.time()) for ending in endings])
         else:
             (stored,) = connection.execute("SELECT coalesce(max(stored), 0) FROM events").fetchone()
-            yield History(connection, [ending | {"open": False, "stored": stored} for ending in endings])
+            yield History(connection, names, [ending | {"open": False, "stored": stored} for ending in endings])
 
 
 def spans(visit: Record, zone: str | None) -> list[Span]:

@@ -1,15 +1,15 @@
 """What can be known to be wrong with a pipeline before any of it starts."""
 
 import os
-from collections.abc import Collection
 
 from keepsight.engine import KeepsightError
 
 from ..logs import log
-from ..monitoring.rules.rule_set import RuleSet
+from ..monitoring.setup import Setup
+from ..records import STANDARD_OUTPUT
 from ..results.outputs import video_paths
-from ..settings import STANDARD_OUTPUT, PipelineSettings
-from ..store.drawn import Drawn, drawn_file, read_drawn
+from ..settings import PipelineSettings
+from ..store.drawn import drawn_file, read_drawn
 from ..wire.endpoints import require_protection
 from ..wire.keys import KeyFolder
 
@@ -32,27 +32,31 @@ def check_settings(settings: PipelineSettings) -> None:
             log.info("%s: using the areas drawn in the viewer; delete %s to go back", name, drawn_file(settings))
 
 
-def _check_labels(settings: PipelineSettings, labels: Collection[str]) -> None:
-    """Only warn, since an object may be taught later, and removing one must not keep a pipeline from starting."""
-    for label in sorted(set(settings.thresholds) - set(labels)):
-        log.warning("thresholds: the model has no %r; it has %s", label, sorted(labels))
-    for name, source in settings.sources.items():
-        for key, named in ("objects", source.objects or ()), ("thresholds", source.thresholds):
-            for label in sorted(set(named) - set(labels)):
-                log.warning("sources.%s.%s: the model has no %r; it has %s", name, key, label, sorted(labels))
-
-
-def check_rules(settings: PipelineSettings, drawn: Drawn, labels: Collection[str]) -> None:
+def check_setup(settings: PipelineSettings, setup: Setup) -> None:
     """Refuse a wrong rule in the settings. One from the viewer can be mended only there, so the pipeline must start."""
-    rule_set = RuleSet(settings, drawn, labels)
-    _check_labels(rule_set.settings, labels)
-    for name, problem in rule_set.problems.items():
-        if name in settings.rules and not settings.new:
+    for id, problem in setup.problems.items():
+        if (name := setup.names.rules[id]) in settings.rules and not settings.new:
             raise KeepsightError(f"rules.{name}: {problem}")
         log.warning("The rule %r is not watched: %s", name, problem)
-    for source, rules in rule_set.placed.items():
-        for name in [name for name, rule in rules.items() if rule.hours and not settings.is_live(source)]:
+    for source, assignment in setup.assignments.items():
+        for id in [id for id, rule in assignment.rules.items() if rule.hours and not settings.is_live(source)]:
+            name = setup.names.rules[id]
             log.warning("rules.%s: %s is a recording, with no time of day, so `hours` does not limit it", name, source)
+    _check_labels(settings, setup)
+
+
+def _check_labels(settings: PipelineSettings, setup: Setup) -> None:
+    """Only warn, since an object may be taught later, and removing one must not keep a pipeline from starting."""
+    labels = sorted(set(setup.objects.values()))
+    for source, own in settings.sources.items():
+        keys = {"thresholds": settings.thresholds, f"sources.{source}.thresholds": own.thresholds}
+        for key, names in (keys | {f"sources.{source}.objects": own.objects or ()}).items():
+            for name in [name for name in names if setup.label(source, name) not in labels]:
+                log.warning("%s: the model has no %r; it has %s", key, name, labels)
+    written = (pair for pair in setup.meanings.items() if pair[0].rule not in setup.drawn.rules)
+    for name, present in sorted({(one.name, setup.names.name(one.kind, one.source, id)) for one, id in written}):
+        if name != present:
+            log.info("What the settings call %r is now called %r", name, present)
 
 
 def _check_outputs(settings: PipelineSettings) -> None:

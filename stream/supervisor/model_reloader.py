@@ -1,6 +1,5 @@
 """The model file, which only the launching process opens: read at the start, and again whenever it changes."""
 
-import hashlib
 import threading
 from contextlib import closing, suppress
 from pathlib import Path
@@ -45,9 +44,9 @@ class ModelReloader:
                     continue
                 try:
                     model = self.load()
-                    views, digest = fingerprints(model), control.status()["model"]["digest"]
+                    digest = control.status()["model"]["digest"]
                     if _stamp(self._path) == seen:
-                        control.set_model(model._compiled, fingerprints=views)
+                        control.set_model(model)
                         if model._compiled.digest != digest:
                             log.info("Took up the changed model %s", self._path)
                 except Unreachable:
@@ -55,13 +54,6 @@ class ModelReloader:
                 except KeepsightError as error:
                     log.warning("Keeping the model as it was: %s", error)
                 self._stamp = seen
-
-
-def fingerprints(model: "Model") -> dict[str, str]:
-    """Return the label of each view, by a digest of its picture and box."""
-    return {
-        hashlib.sha256(view.image.tobytes() + repr(view.box).encode()).hexdigest(): view.label for view in model.views
-    }
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:

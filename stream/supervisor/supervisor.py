@@ -14,8 +14,9 @@ import zmq
 from keepsight.engine import KeepsightError
 
 from ..logs import log
+from ..records import Record
 from ..service import Moment, Plan, Service
-from ..wire.codec import Record, receive, send, unpack_record
+from ..wire.codec import receive, send, unpack_record
 from ..wire.requests import Supervise
 from ..wire.sockets import connect, open_socket
 from .child import Child

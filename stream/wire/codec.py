@@ -10,31 +10,15 @@ from urllib.parse import quote
 
 import msgpack
 import zmq
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 
-WIRE_VERSION = 1
-
-Record = dict[str, Any]
-"""A frame record, an event or a status, as it is published."""
+from ..records import Message, Record
 
 Payload = bytes | memoryview
-
-_EARLIEST_UNIX_TIME = 1e9
 
 
 class Malformed(Exception):
     """Bytes that are not the expected message."""
-
-
-class Message(BaseModel):
-    """Fields that a receiver does not know are ignored, so that later releases can add some."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
-
-
-def is_unix_time(time: float) -> bool:
-    """Tell a live source's `time` from a recording's, which counts from its start."""
-    return time >= _EARLIEST_UNIX_TIME
 
 
 def pack(value: Message | Record) -> bytes:

@@ -10,8 +10,6 @@ import zmq
 
 from keepsight.engine import KeepsightError
 
-DEFAULT_PUBLISH = "tcp://127.0.0.1:5570"
-
 _TCP = re.compile(r"tcp://(?P<host>\[[^\]]+\]|[^:/;\s]+):(?P<port>\d{1,5}|\*)")
 _HIGHEST_PORT = 65535
 

@@ -1,16 +1,15 @@
 """The messages between capture and results."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import Field
 
 from keepsight.engine.boxes import Box
 
-from .codec import Message, Record
-from .jobs import Hypothesis, SearchPlan
+from ..monitoring.planning.plan import Observation, Target
+from ..records import Message, Record
 from .requests import Playback
 
-THUMBNAIL_SHAPE = (120, 160, 3)
 LONGEST_CLIP_SECONDS = 30.0
 """Of a visit. A parked car's clip shows its arrival."""
 LINK_QUEUE = 10_000
@@ -38,24 +37,8 @@ class SourceMessage(Message):
     counts: FrameCounts | None = None
 
 
-class Searched(SourceMessage):
+class Searched(SourceMessage, Observation):
     kind: Literal["searched"] = "searched"
-    frame: int
-    time: float
-    clock: float
-    """Seconds that never jump, unlike the time of day."""
-    position: float | None = None
-    again: bool = False
-    """Another look at the frame on which a file is paused. It gets no frame record."""
-    after_rest: bool = False
-    """The frames since the last were not decoded, because the picture stood still."""
-    width: int
-    height: int
-    thumbnail: bytes = b""
-    """The frame in BGR, squeezed to `THUMBNAIL_SHAPE`."""
-    plan: SearchPlan = SearchPlan()
-    hypotheses: list[Hypothesis] = Field(default_factory=list)
-    error: str | None = None
 
 
 class Notice(SourceMessage):
@@ -104,24 +87,6 @@ class Start(Message):
 
     kind: Literal["start"] = "start"
     bookmarks: dict[str, Bookmark]
-
-
-class Target(NamedTuple):
-    """A track, as the planner sees it."""
-
-    label: str
-    box: Box
-    """Where it was last detected."""
-    expected: Box
-    """Where it should be in the next frame."""
-    state: Literal["unproven", "seen", "faint", "missed"] = "seen"
-    """A `faint` one is kept by low scores or by the look of its place, or is a match that may be a lost one."""
-    unseen: float = 0.0
-    """Seconds."""
-    speed: float = 0.0
-    """In its own sizes a second."""
-    due: float | None = None
-    """The source's clock for which `expected` holds. Slow answers and dropped frames make the next frame later."""
 
 
 class Done(Message):

@@ -4,14 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..settings import Line, Name, NotNegative, Polygon, Rule
-from .codec import Message
+from ..monitoring.editing import Area, NamedRule
+from ..records import Message, Name, NotNegative
 
 MOST_EVENTS = 1000
 """In one reply, as of visits."""
 
 Grouping = Literal["object", "source", "zone", "line", "day", "hour"]
 
+_Area = Annotated[Area, Field(discriminator="kind")]
 _Number = Annotated[int, Field(ge=0, lt=1 << 63)]
 
 
@@ -99,36 +100,22 @@ class SetModel(Message):
 
     kind: Literal["set_model"] = "set_model"
     digest: str
-    labels: list[str]
-    renamed: dict[str, str] = Field(default_factory=dict)
-    fingerprints: dict[str, str] | None = None
-    """The label of each view, by a digest of its picture. The store tells a renamed object by them."""
+    objects: dict[str, str]
 
 
-class SetAreas(Message):
-    kind: Literal["set_areas"] = "set_areas"
+class SetArea(Message):
+    """Put a zone, ignored area or line in the place of another. It is refused unless that is still as `before`."""
+
+    kind: Literal["set_area"] = "set_area"
     source: str
-    zones: dict[Name, Polygon]
-    ignore: tuple[Polygon, ...] | None = None
+    before: _Area | None
+    after: _Area | None
 
 
 class SetRule(Message):
-    """Save a rule, or with None remove it. It is refused unless the rule is still `before`, which is None if new."""
-
     kind: Literal["set_rule"] = "set_rule"
-    name: Name
-    rule: Rule | None
-    before: Rule | None
-
-
-class SetLine(Message):
-    """As `SetRule`."""
-
-    kind: Literal["set_line"] = "set_line"
-    source: str
-    name: Name
-    line: Line | None
-    before: Line | None
+    before: NamedRule | None
+    after: NamedRule | None
 
 
 class SetIdentity(Message):
@@ -164,5 +151,5 @@ class Supervise(Message):
 
 Question = GetState | GetEvents | GetVisits | GetReport | GetNames | GetDetail | GetMedia | GetPicture
 """Served to anyone who may subscribe."""
-Command = SetModel | SetAreas | SetRule | SetLine | SetIdentity | Playback | Count | Supervise
+Command = SetModel | SetArea | SetRule | SetIdentity | Playback | Count | Supervise
 """Served only on the private socket."""

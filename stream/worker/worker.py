@@ -18,8 +18,9 @@ from keepsight.engine.pictures.photos import decode_photo
 
 from ..logs import Trouble, log
 from ..monitoring.planning.searching import carry_out
+from ..records import WIRE_VERSION
 from ..service import Context
-from ..wire.codec import WIRE_VERSION, Malformed, Payload, receive, send, unpack
+from ..wire.codec import Malformed, Payload, receive, send, unpack
 from ..wire.jobs import MOST_HYPOTHESES, Answer, Goodbye, Hello, Job, Load, Refusal, ToWorker
 from ..wire.keys import Key
 from ..wire.sockets import LARGEST_PAYLOAD, MILLISECONDS, connect, notice_dead_peers, open_socket, readable_once_set
@@ -78,7 +79,7 @@ class Worker:
         if isinstance(message, Refusal):
             raise KeepsightError(f"{self._endpoint} refused this worker: {message.reason}")
         if isinstance(message, Load):
-            self._detector = Detector(Compiled.from_bytes(bytes(payload)), **message.search.model_dump())
+            self._detector = Detector(Compiled.from_bytes(bytes(payload)), **vars(message.search))
             self._hello = self._hello.model_copy(update={"model": message.model})
             ready()
             return send(self._socket, self._hello)

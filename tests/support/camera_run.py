@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from keepsight.engine import Model
 from keepsight.engine.pictures.pixels import encode_jpeg
 from keepsight.tools.demo import scene
+from keepsight.tools.viewer.areas import areas_of
 from support.viewer import ViewedRun
 from support.web_camera import web_camera
 
@@ -77,10 +78,15 @@ class CameraRun(ExitStack):
         if self.model.read_bytes() != self._taught.read_bytes():
             self.use(Model.load(self._taught))
         for rule in control.rules():
-            control.set_rule(rule["name"], None, rule["rule"])
-        control.set_zones("desk", {}, [])
-        for name, points in self.drawn("lines").items():
-            control.set_line("desk", name, None, points)
+            control.set_rule(None, rule)
+        for area in areas_of(control.status()["sources"][0]):
+            control.set_area("desk", None, area.for_pipeline())
+
+    def draw(self, kind, **points):
+        """Save zones or lines, in the place of any of their names."""
+        for name, wanted in points.items():
+            before = (old := self.drawn(f"{kind}s").get(name)) and {"kind": kind, "name": name, "points": old}
+            self.run.control.set_area("desk", {"kind": kind, "name": name, "points": wanted}, before)
 
     def wait_for_frames(self, count):
         def searched():
@@ -91,7 +97,7 @@ class CameraRun(ExitStack):
 
     def use(self, model):
         model.save(self.model)
-        self.run.control.set_model(model._compiled, {})
+        self.run.control.set_model(model)
 
     def drawn(self, kind):
         """Return the pipeline's "zones" or "lines"."""

@@ -4,11 +4,10 @@ import itertools
 from pathlib import Path
 
 from keepsight.stream.monitoring.planning.changes import Glance
-from keepsight.stream.monitoring.rules.rule_set import RuleSet
-from keepsight.stream.results.source import TrackedSource
+from keepsight.stream.monitoring.planning.plan import SearchPlan
+from keepsight.stream.monitoring.setup import Drawn, Setup
+from keepsight.stream.results.source import MonitoredSource
 from keepsight.stream.settings import PipelineSettings
-from keepsight.stream.store.drawn import Drawn
-from keepsight.stream.wire.jobs import SearchPlan
 from keepsight.stream.wire.link import Searched
 
 LABELS = ["mug", "van"]
@@ -26,11 +25,9 @@ class Scenario:
     def __init__(self, fps=25, settings=(), **source):
         sources = {"door": {"path": "door.mp4", **source}}
         settings = PipelineSettings(model=Path("model"), sources=sources, **dict(settings))
-        rule_set = RuleSet(settings, Drawn(), LABELS)
-        self.tracked = TrackedSource("door", settings, itertools.count(1).__next__, pictures=True)
-        self.tracked.set_labels(LABELS, {})
-        self.tracked.set_areas(rule_set.areas["door"])
-        self.tracked.set_rules(rule_set.placed["door"])
+        self.source = MonitoredSource("door", settings, itertools.count(1).__next__, pictures=True)
+        self.monitor, self.setup = self.source.monitor, Setup(settings, Drawn(), {label: label for label in LABELS})
+        self.monitor.assign(self.setup.assignments["door"])
         self.fps, self.frame, self.records, self.for_capture, self._events = fps, 0, [], [], []
 
     def show(self, seconds, *hypotheses, image=None, **fields):
@@ -39,19 +36,25 @@ class Scenario:
         for _ in range(max(round(seconds * self.fps), 1)):
             now = self.frame / self.fps
             self.records.append(
-                self.tracked.add_frame(Searched(source="door", frame=self.frame, time=now, clock=now, **fields))
+                self.source.add_frame(Searched(source="door", frame=self.frame, time=now, clock=now, **fields))
             )
             self.frame += 1
         return self
 
+    def change(self, objects=None, drawn=None):
+        """Go on with another model's labels by id, or with other things from the viewer."""
+        self.events()
+        self.setup = Setup(self.setup.settings, drawn or self.setup.drawn, objects or self.setup.objects)
+        self.monitor.assign(self.setup.assignments["door"])
+        return self
+
     def events(self, *types):
-        output = self.tracked.take_output()
-        self._events += output.events
-        self.for_capture += output.for_capture
+        self._events += map(self.setup.names.named, self.source.take_events())
+        self.for_capture += self.source.media.take_messages()
         return [event for event in self._events if event["type"] in types]
 
     def states(self):
-        return [target.state for target in self.tracked.targets()]
+        return [target.state for target in self.monitor.targets()]
 
     def told(self):
         return [event["type"] for event in self.events("new", "update", "end")]

@@ -3,11 +3,11 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import quote
 
-from keepsight.stream.wire.codec import Record
+from keepsight.stream.records import Record
 
 from .settings import MqttSettings
 
@@ -24,9 +24,14 @@ class Subject(NamedTuple):
     label: str
 
 
-def subjects(source: Record) -> list[Subject]:
-    """Return those of a source in the status."""
-    return [Subject(source["name"], zone, label) for zone in (None, *source["zones"]) for label in source["objects"]]
+def subjects(source: Record, objects: Mapping[str, str]) -> dict[Subject, Subject]:
+    """Return those of a source in the status, each under the same with ids in place of names, which outlasts them."""
+    return {
+        Subject(source["name"], zone_id, id): Subject(source["name"], zone, label)
+        for zone, zone_id in {None: None, **source["zone_ids"]}.items()
+        for id, label in objects.items()
+        if label in source["objects"]
+    }
 
 
 class Topics:
@@ -48,8 +53,8 @@ class Topics:
     def rule(self, source: str, rule: str, *more: str) -> str:
         return self._below(source, "rules", rule, *more)
 
-    def configs(self, source: Record) -> dict[str, str]:
-        """Return the discovery messages of a source in the status, by topic."""
+    def configs(self, source: Record, objects: Mapping[str, str]) -> dict[str, str]:
+        """Return the discovery messages of a source in the status, by topic. `objects` holds labels by id."""
         name = source["name"]
         device = {"identifiers": [f"{self.node}_{_identifier(name)}"], "name": name, "manufacturer": "Keepsight"}
         shared = {"device": device, "origin": {"name": "Keepsight"}}
@@ -58,26 +63,28 @@ class Topics:
             "availability_mode": "all",
         }
         messages = {}
-        for component, names, config in self._entities(source):
+        for component, names, config in self._entities(source, objects):
             # A picture or a time is as true as ever while the camera is down.
             lasting = component == "image" or config.get("device_class") == "timestamp"
             config |= {"unique_id": f"{self.node}_{_identifier(*names)}"} | shared | ({} if lasting else available)
             messages[self.discovery(component, _identifier(*names))] = json.dumps(config)
         return messages
 
-    def _entities(self, source: Record) -> Iterator[tuple[str, tuple[str | None, ...], Record]]:
-        """Yield each one's component, the names that make its id, and its own keys."""
-        for one in subjects(source):
+    def _entities(
+        self, source: Record, objects: Mapping[str, str]
+    ) -> Iterator[tuple[str, tuple[str | None, ...], Record]]:
+        """Yield each one's component, the ids that make its own, and its keys. Joined objects keep those of both."""
+        for ids, one in subjects(source, objects).items():
             name = one.label if one.zone is None else f"{one.label} in {one.zone}"
-            yield "binary_sensor", one, {"name": name, "device_class": "occupancy", "state_topic": self.subject(one)}
+            yield "binary_sensor", ids, {"name": name, "device_class": "occupancy", "state_topic": self.subject(one)}
             count = {"name": f"{name} count", "state_class": "measurement", "state_topic": self.subject(one, "count")}
-            yield "sensor", (*one, "count"), count
+            yield "sensor", (*ids, "count"), count
             if one.zone is None:
                 seen = {"name": f"{name} last seen", "state_topic": self.subject(one, "last_seen")}
-                yield "sensor", (*one, "last seen"), seen | {"device_class": "timestamp"}
-                yield "image", (*one, "image"), _image(name, self.subject(one, "image"))
-        for rule in source["rules"]:
-            names = source["name"], None, None, "rule", rule
+                yield "sensor", (*ids, "last seen"), seen | {"device_class": "timestamp"}
+                yield "image", (*ids, "image"), _image(name, self.subject(one, "image"))
+        for rule, state in source["rules"].items():
+            names = source["name"], None, None, "rule", state["id"]
             yield "binary_sensor", names, {"name": f"{rule} alert", "state_topic": self.rule(source["name"], rule)}
             yield "image", (*names, "image"), _image(f"{rule} alert", self.rule(source["name"], rule, "image"))
 

@@ -13,8 +13,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from keepsight.engine import KeepsightError
 from keepsight.stream.logs import log
+from keepsight.stream.records import Record
 from keepsight.stream.service import Context
-from keepsight.stream.wire.codec import Record
 
 from .bridge import PICTURE_SECONDS, Bridge
 from .discovery import OFFLINE, ONLINE, Topics

@@ -9,8 +9,8 @@ from typing import Any
 
 from keepsight.engine import KeepsightError
 from keepsight.stream.logs import log
+from keepsight.stream.records import Record
 from keepsight.stream.service import Context
-from keepsight.stream.wire.codec import Record
 
 from .bridge import Bridge
 from .settings import NotifySettings

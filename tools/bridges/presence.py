@@ -4,10 +4,10 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from keepsight.stream.wire.codec import Record, is_unix_time
+from keepsight.stream.records import Record, is_unix_time
 
 from .discovery import OFFLINE, ONLINE, Subject, Topics, subjects
 from .settings import MqttSettings
@@ -15,6 +15,7 @@ from .settings import MqttSettings
 SETTLE_SECONDS = 2.0
 """How long a source runs before it is available, so that a parked van is found before anything says "off"."""
 
+_LAYOUT = "name", "objects", "zone_ids"
 _SILENT_SECONDS = 5.0  # heartbeats come every second
 _LAST_SEEN_SECONDS = 60.0  # while an object stays; Home Assistant records every change
 _SHORTEST_ALERT_SECONDS = 1.0  # so that a crossing, or a rule that clears at once, still turns its sensor on
@@ -53,6 +54,7 @@ class Presence:
         self._heard = 0.0
         self._online_since: dict[str, float] = {}
         self._sensors: dict[Subject, _Sensor] = {}
+        self._lasting: dict[Subject, Subject] = {}
         self._illustrated: set[str] = set()
         self._known: set[Subject] = set()
         self._alerted: dict[tuple[str, str], float] = {}
@@ -60,20 +62,25 @@ class Presence:
         self._configs: dict[str, str] = {}
 
     def observe(self, status: Record, tracks: list[Record], now: float) -> None:
-        sources = status["sources"]
+        sources, objects = status["sources"], status["model"]["objects"]
         since = self._online_since if status["run"] == self._status.get("run") else {}
         self._online_since = {each["name"]: since.get(each["name"], now) for each in sources if each["online"]}
+        earlier = {lasting: self._sensors[one] for lasting, one in self._lasting.items()}
+        self._lasting = {lasting: one for each in sources for lasting, one in subjects(each, objects).items()}
+        self._sensors = {
+            one: replace(earlier.get(lasting, _Sensor())) for lasting, one in reversed(self._lasting.items())
+        }
         self._status, self._heard = status, now
         self._counts = Counter(
             Subject(track["source"], zone, track["label"]) for track in tracks for zone in (None, *track["zones"])
         )
         for track in tracks:
             self._see(track, 0 if track["hidden"] else _LAST_SEEN_SECONDS)
-        self._sensors = {one: self._sensors.get(one, _Sensor()) for each in sources for one in subjects(each)}
-        layout: list[object] = [list(self._sensors), *([each["name"], *each["rules"]] for each in sources)]
+        layout: list[object] = [objects, *([each[key] for key in _LAYOUT] + [*each["rules"]] for each in sources)]
         if layout != self._layout:
             self._layout = layout
-            self._configs = {topic: config for each in sources for topic, config in self.topics.configs(each).items()}
+            configs = (self.topics.configs(each, objects) for each in sources)
+            self._configs = {topic: config for own in configs for topic, config in own.items()}
 
     def note(self, event: Record, now: float) -> dict[str, str]:
         """Take in an event, and return the paths of the pictures that it brings, by topic."""
@@ -131,7 +138,7 @@ class Presence:
         return dict.fromkeys(topics, path) if path else {}
 
     def _see(self, visit: Record, least_step: float) -> None:
-        sensor = self._sensors.setdefault(Subject(visit["source"], None, visit["label"]), _Sensor())
+        sensor = self._sensors.get(Subject(visit["source"], None, visit["label"]), _Sensor())
         moment = visit["last_seen"] if is_unix_time(visit["last_seen"]) else time.time()
         if moment - sensor.last_seen >= least_step:
             sensor.last_seen = moment

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, TypeAdapter, ValidationError
 
 from keepsight.engine import KeepsightError
-from keepsight.stream.settings import LocalPath, NotNegative, Positive, Section
+from keepsight.stream.records import LocalPath, NotNegative, Positive, Section
 
 
 def _plain_topic(topic: str) -> str:

@@ -7,8 +7,8 @@ from http import HTTPStatus
 import aiohttp
 
 from keepsight.stream.logs import log
+from keepsight.stream.records import Record
 from keepsight.stream.service import Context
-from keepsight.stream.wire.codec import Record
 
 from .bridge import Bridge
 from .settings import WebhookSettings

@@ -27,12 +27,14 @@ def bench(
 
     Example: keepsight bench things.keepsight video.mp4 --min-size 60
     """
+    from keepsight.engine.options import SearchOptions
+
     from ..bench import figures_text, measure
     from ..inputs import gather
-    from ..searching import SearchSettings, load_for_search
-    from ..thresholds import Thresholds
+    from ..searching import detector_for, load_for_search
+    from ..thresholds import parse_thresholds
 
-    settings = SearchSettings(min_size, max_size, resolution, search)
+    settings = SearchOptions(parse_thresholds(min_score).lowest, min_size, max_size, resolution, search)
     first = gather([video], "videos")[0]
-    figures = measure(settings.detector(load_for_search(model), Thresholds.parse(min_score).lowest), first, frames)
+    figures = measure(detector_for(load_for_search(model), settings), first, frames)
     print(json.dumps(figures) if as_json else figures_text(figures))

@@ -41,23 +41,24 @@ def detect(
     Example: keepsight detect things.keepsight video.mp4 --every 5
     """
     from keepsight.engine import KeepsightError
+    from keepsight.engine.options import SearchOptions
     from keepsight.stream.media.listing import source_names
 
     from ..datasets.export import CocoExport, Drawings, Saver, WriteError, YoloExport
     from ..inputs import gather, pictures
     from ..progress import progress_bar
-    from ..searching import SearchSettings, detection_record, load_for_search, thresholds_for, tutor_of
-    from ..thresholds import Thresholds
+    from ..searching import detection_record, load_for_search, searcher_for, thresholds_for, tutor_of
+    from ..thresholds import parse_thresholds
 
     if format and not export:
         raise KeepsightError("--format needs --export DIR, the folder for the data set")
     if draw and export and draw.resolve().is_relative_to(export.resolve()):
         raise KeepsightError("the drawn pictures would become part of the data set; give --draw another folder")
-    settings = SearchSettings(min_size, max_size, resolution, search)
-    given, files = Thresholds.parse(min_score), gather(inputs)
-    loaded = load_for_search(model)
+    given = parse_thresholds(min_score)
+    settings = SearchOptions(given.lowest, min_size, max_size, resolution, search)
+    files, loaded = gather(inputs), load_for_search(model)
     thresholds = thresholds_for(loaded, given)
-    detector = settings.searcher(loaded, thresholds.lowest, tutor_of(loaded) if careful else None)
+    detector = searcher_for(loaded, settings, tutor_of(loaded) if careful else None)
     unreadable = 0
     with ExitStack() as stack, progress_bar() as report:
         savers: list[Saver] = []

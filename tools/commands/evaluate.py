@@ -37,24 +37,25 @@ def evaluate(
     Example: keepsight evaluate things.keepsight labelled --plots report
     """
     from keepsight.engine import KeepsightError
+    from keepsight.engine.options import SearchOptions
 
     from ..datasets.truth import read_truth
     from ..evaluation.report import check_labels, figures_of, frames_with_progress, save_pictures, summary_text
     from ..evaluation.scoring import score_frames
     from ..progress import progress_bar
-    from ..searching import SearchSettings, load_for_search, thresholds_for
-    from ..thresholds import Thresholds
+    from ..searching import detector_for, load_for_search, thresholds_for
+    from ..thresholds import parse_thresholds
 
     if plots is not None and importlib.util.find_spec("matplotlib") is None:
         raise KeepsightError("--plots needs matplotlib; install it with `pip install matplotlib`")
-    given, settings = Thresholds.parse(min_score), SearchSettings(min_size, max_size, resolution, search)
+    given, settings = parse_thresholds(min_score), SearchOptions(0, min_size, max_size, resolution, search)
     loaded, sources = load_for_search(model), read_truth(data, every)
     thresholds = thresholds_for(loaded, given)
     check_labels(loaded.labels, sources, data)
     if plots is not None:
         plots.mkdir(parents=True, exist_ok=True)
     with progress_bar() as report:
-        scores = score_frames(settings.detector(loaded, min_score=0).detect, frames_with_progress(sources, report))
+        scores = score_frames(detector_for(loaded, settings).detect, frames_with_progress(sources, report))
     summary = figures_of(scores, thresholds)
     print(json.dumps(summary) if as_json else summary_text(summary), flush=True)
     if plots is not None:

@@ -46,20 +46,21 @@ def find(
     Example: keepsight find things.keepsight recordings > found.csv
     """
     from keepsight.engine import KeepsightError
+    from keepsight.engine.options import SearchOptions
 
     from ..finding.archive import ArchiveSearch, Spread, on_threads
     from ..finding.scanning import Question
     from ..inputs import gather
     from ..progress import progress_bar
-    from ..searching import SearchSettings, known_label, load_for_search, thresholds_for, tutor_of
-    from ..thresholds import Thresholds
+    from ..searching import known_label, load_for_search, thresholds_for, tutor_of
+    from ..thresholds import parse_thresholds
 
     if careful and ray is not None:
         raise KeepsightError("--careful runs on this computer alone; leave out --ray")
-    settings = SearchSettings(min_size, max_size, resolution)
+    settings = SearchOptions(0, min_size, max_size, resolution)
     files, loaded = gather(paths, "videos"), load_for_search(model)
     labels = tuple(known_label(loaded, name) for name in label or [])
-    thresholds = thresholds_for(loaded, Thresholds.parse(min_score))
+    thresholds = thresholds_for(loaded, parse_thresholds(min_score))
     question = Question(settings, thresholds, step, labels, candidates, tutor_of(loaded) if careful else None)
     search = ArchiveSearch(loaded._compiled, question, output, as_json)
     spread: Spread = partial(on_threads, workers)

@@ -22,7 +22,8 @@ def view(
 
     Example: keepsight view tcp://garage.local:5570 --key peer.key
     """
-    from keepsight.stream.wire.endpoints import DEFAULT_PUBLISH, require_protection
+    from keepsight.stream.records import DEFAULT_PUBLISH
+    from keepsight.stream.wire.endpoints import require_protection
 
     from ..viewer.server import run_remote_viewer
     from ..viewer.settings import ViewerSettings

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from keepsight.engine.options import Thresholds
+
 from ..datasets.truth import LabelledFrame, LabelledSource
 from ..sheet import Mark, sheet, tile
-from ..thresholds import Thresholds
 from .scoring import Scores, Verdict
 
 _OF_EACH_KIND = 18

@@ -7,7 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..thresholds import Thresholds
+from keepsight.engine.options import Thresholds
+
 from .scoring import Scores
 
 _MOST_CURVES = 10  # beyond this, only the weakest objects get a curve of their own

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from keepsight.engine import KeepsightError
+from keepsight.engine.options import Thresholds
 from keepsight.engine.pictures.photos import write_photo
 from keepsight.engine.progress import Progress
 
 from ..datasets.truth import LabelledFrame, LabelledSource
 from ..table import table
-from ..thresholds import Thresholds
 from .mistakes import error_sheet, worst_errors
 from .recommending import FEWEST_LABELLED, recommended_thresholds
 from .scoring import HIT_IOU, Scores

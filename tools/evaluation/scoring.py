@@ -9,10 +9,10 @@ import numpy as np
 
 from keepsight.engine import Detection
 from keepsight.engine.boxes import Box, iou
+from keepsight.engine.options import Thresholds
 
 from ..datasets.labelled import LabelledObject
 from ..datasets.truth import LabelledFrame
-from ..thresholds import Thresholds
 
 HIT_IOU = 0.5
 _IGNORED_IOU = 0.3  # a detection that overlaps an ignored object of its label this much is not counted

@@ -1,24 +1,27 @@
 """Searches one piece of a recording: coarsely, only where the picture changed, and closely around what is found."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from keepsight.engine import Detection, KeepsightError
+from keepsight.engine import Detection, Detector, KeepsightError
 from keepsight.engine.compiled import Compiled
+from keepsight.engine.detection import suppress
+from keepsight.engine.options import SearchOptions, Thresholds
 from keepsight.engine.pictures.pixels import encode_jpeg, surroundings
 from keepsight.stream.media.overlay import draw_box, label_colour
 from keepsight.stream.media.video import Frame, VideoFile
+from keepsight.stream.monitoring.local import LocalMonitor
+from keepsight.stream.monitoring.settings import MonitorSettings, Watched
+from keepsight.stream.monitoring.setup import Drawn, Setup
 
-from ..searching import Searcher, SearchSettings
-from ..thresholds import Thresholds
+from ..searching import Searcher, searcher_for
 from .appearances import Appearance, Findings, best_apart, joined
 from .pieces import Piece
 from .sampling import SLACK, Sample, samples
-from .search_state import SearchState
 
 if TYPE_CHECKING:
     from keepsight.engine.tutor.tutor import Tutor
@@ -33,7 +36,7 @@ _THUMBNAIL_SIDE = 320  # pixels
 class Question:
     """What to look for, and how. `step` is the seconds between the first looks; no `labels` means all."""
 
-    settings: SearchSettings
+    options: SearchOptions
     thresholds: Thresholds
     step: float
     labels: tuple[str, ...]
@@ -51,12 +54,20 @@ class _Detectors(threading.local):
     made_for: tuple[bytes, Question] | None = None
     detector: Searcher
 
-    def get(self, model: bytes, question: Question) -> Searcher:
+    def monitor(self, model: bytes, question: Question) -> LocalMonitor:
         if self.made_for != (model, question):
             floor = question.thresholds.lowest * (_FAINT if question.candidates else _SUSPICIOUS)
-            self.detector = question.settings.searcher(Compiled.from_bytes(model), floor, question.tutor)
+            self.model = Compiled.from_bytes(model)
+            self.detector = searcher_for(self.model, replace(question.options, min_score=floor), question.tutor)
             self.made_for = model, question
-        return self.detector
+        general, own = question.thresholds.general, dict(question.thresholds.own)
+        watched = Watched(objects=question.labels or None, min_score=general, thresholds=own)
+        setup = Setup(
+            MonitorSettings(sources={"file": watched}), Drawn(), {label: label for label in self.model.labels}
+        )
+        return LocalMonitor(
+            setup, self.detector if isinstance(self.detector, Detector) else self.detector.detect, unhurried=True
+        )
 
 
 _detectors = _Detectors()
@@ -64,7 +75,7 @@ _detectors = _Detectors()
 
 def search_piece(model: bytes, question: Question, piece: Piece, stop: threading.Event | None = None) -> Findings:
     """Search with a compiled model's bytes. Arguments and result pickle, so this can run on another machine."""
-    scan = _Scan(question, SearchState.first(_detectors.get(model, question)))
+    scan = _Scan(question, _detectors.monitor(model, question))
     try:
         with VideoFile(piece.path, warn=False) as video:
             for sample in samples(video, piece, question.step):
@@ -77,7 +88,7 @@ def search_piece(model: bytes, question: Question, piece: Piece, stop: threading
 
 
 class _Scan:
-    def __init__(self, question: Question, state: SearchState) -> None:
+    def __init__(self, question: Question, state: LocalMonitor) -> None:
         self._question = question
         self._state = state
         self._times: list[float] = []
@@ -86,11 +97,12 @@ class _Scan:
 
     def take(self, sample: Sample) -> None:
         """Search a sample and, if an object has come or gone since the last, the frames between."""
-        before = self._state
-        after = before.after(sample.frame) if sample.frame else before
+        before, after = self._state, self._state.fork()
+        if sample.frame:
+            after.update(sample.frame.image, sample.frame.time)
         if self._signs(before) != (self._signs(after) if sample.frame else set()):
             for frame in sample.between():
-                before = before.after(frame)
+                before.update(frame.image, frame.time)
                 self._note(frame, before)
         if sample.frame:
             self._note(sample.frame, after)
@@ -108,16 +120,15 @@ class _Scan:
             damage=damage,
         )
 
-    def _best(self, state: SearchState) -> list[Detection]:
-        wanted = [found for found in state.found if found.label in (self._question.labels or [found.label])]
-        return list({found.label: found for found in sorted(wanted, key=lambda found: found.score)}.values())
+    def _best(self, state: LocalMonitor) -> list[Detection]:
+        return list({found.label: found for found in reversed(suppress(state.monitor.hypotheses))}.values())
 
-    def _signs(self, state: SearchState) -> set[tuple[str, bool]]:
+    def _signs(self, state: LocalMonitor) -> set[tuple[str, bool]]:
         """Return the labels that may be in view, each with whether it surely is."""
         admit = self._question.thresholds.admit
         return {(found.label, admit(found)) for found in self._best(state) if admit(found, _SUSPICIOUS)}
 
-    def _note(self, frame: Frame, state: SearchState) -> None:
+    def _note(self, frame: Frame, state: LocalMonitor) -> None:
         for found in self._best(state):
             if self._question.thresholds.admit(found):
                 self._clear = joined([*self._clear, _sighting(frame, found)], self._question.longest_absence)

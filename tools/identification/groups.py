@@ -14,8 +14,8 @@ from keepsight.engine import KeepsightError
 from keepsight.engine.identify.maps import SIDE
 from keepsight.engine.progress import Progress
 from keepsight.stream.identity.examples import kept_crops, list_named_photos
+from keepsight.stream.records import Record
 from keepsight.stream.store.reading import read_events
-from keepsight.stream.wire.codec import Record
 from keepsight.stream.wire.requests import EventFilter
 
 from .crops import PairedCrops, read_crop

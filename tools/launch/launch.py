@@ -9,11 +9,11 @@ from typing import Any
 from keepsight.engine import KeepsightError
 from keepsight.stream.logs import log, start_logging
 from keepsight.stream.pipeline import run_pipeline
+from keepsight.stream.records import STANDARD_OUTPUT, Record
 from keepsight.stream.secrets import secrets_in
 from keepsight.stream.service import Service
-from keepsight.stream.settings import STANDARD_OUTPUT, SourceSettings
+from keepsight.stream.settings import SourceSettings
 from keepsight.stream.supervisor.supervisor import named_service
-from keepsight.stream.wire.codec import Record
 
 from ..bridges.notify import recipients
 from ..bridges.settings import check_mqtt

@@ -1,8 +1,8 @@
 """What a replay tells its user: how far it is, what it saw, and whether it is complete."""
 
 from keepsight.stream.pipeline import Outcome
+from keepsight.stream.records import Record
 from keepsight.stream.settings import PipelineSettings
-from keepsight.stream.wire.codec import Record
 
 _MOST_VISITS = 50
 

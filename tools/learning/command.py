@@ -48,7 +48,7 @@ def learn_from(path: Path, inputs: Sequence[Path], output: Path, with_tutor: boo
         raise KeepsightError("none of the footage could be read; see the errors above")
     if not lesson.is_empty or path.resolve() != output.resolve():
         model = _save(file, path, output, lesson.taught_to)
-    Questions(output).add(lesson.questions, model.labels)
+    Questions(output).add(lesson.questions, model._objects)
     _tell(lesson, model, output)
     return not footage.unreadable
 
@@ -92,7 +92,7 @@ def _tell(lesson: Lesson, model: Model, output: Path) -> None:
         _log.info("never seen for sure: %s; if it is there, draw a box on it in this footage", ", ".join(unseen))
     if full := [label for label, room in room_in(model).items() if not room]:
         _log.info("at the limit of %d learned views: %s", MOST_LEARNED, ", ".join(full))
-    if waiting := len(Questions(output).waiting(model.labels)):
+    if waiting := len(Questions(output).waiting(model._objects)):
         _log.info("questions waiting in the viewer: %d", waiting)
     if lesson.is_empty:
         _log.info("learned nothing that would make the model better on this footage")

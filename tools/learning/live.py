@@ -100,7 +100,7 @@ class _Sampler:
             if not lesson.is_empty:
                 self._file.update(lesson.taught_to)
                 log.info("Learned from the sources (views: %d, clutter: %d)", len(lesson.views), len(lesson.clutter))
-            Questions(self._context.settings.model).add(lesson.questions, model.labels)
+            Questions(self._context.settings.model).add(lesson.questions, model._objects)
         return True
 
     def _sources(self) -> list[str]:

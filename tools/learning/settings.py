@@ -3,7 +3,7 @@
 import logging
 
 from keepsight.engine import tutor
-from keepsight.stream.settings import Section
+from keepsight.stream.records import Section
 
 _log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import BaseModel, Field, FiniteFloat, Json
 
-from keepsight.stream.wire.codec import Record
+from keepsight.stream.records import Record
 
 from .pipeline import Pipeline
 
@@ -41,8 +41,8 @@ class _Events(_Filters):
 
 
 class _Visits(_Filters):
-    before: int | Json[tuple[float, str, int]] | None = None
-    """The `older` of the page before; or a `seq`, for the visits that ended before that event."""
+    before: Json[tuple[float, str, int]] | None = None
+    """The `older` of the page before."""
 
 
 class _Report(_Filters):
@@ -62,9 +62,7 @@ class HistoryRoutes:
         app.router.add_get("/api/media", self._media)
 
     async def _events(self, request: web.Request) -> web.Response:
-        return await self._page_of_events(_Events.model_validate(dict(request.query)))
-
-    async def _page_of_events(self, wanted: _Events) -> web.Response:
+        wanted = _Events.model_validate(dict(request.query))
         query = wanted.for_store() | {"type": wanted.type, "before": wanted.before, "newest_first": True}
         rows = await asyncio.to_thread(self._pipeline.control.events, wanted.limit + 1, **query)
         older = rows[-2]["seq"] if len(rows) > wanted.limit else None
@@ -73,8 +71,6 @@ class HistoryRoutes:
     async def _visits(self, request: web.Request) -> web.Response:
         """A visit is a track that is still open, or the `end` event of one. The one seen last comes first."""
         wanted = _Visits.model_validate(dict(request.query))
-        if isinstance(wanted.before, int):
-            return await self._page_of_events(_Events(**wanted.model_dump(), type="end"))
         query = wanted.for_store() | {"older_than": wanted.before}
         rows = await asyncio.to_thread(self._pipeline.control.visits, _PAGE + 1, **query)
         older = json.dumps([rows[-2][key] for key in ("seen_until", "source", "track")]) if len(rows) > _PAGE else None

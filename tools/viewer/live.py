@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.boxes import Box
-from keepsight.stream.wire.codec import Record
+from keepsight.stream.records import Record
 
 from .pipeline import Pipeline
 

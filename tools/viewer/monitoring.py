@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from keepsight.stream.client.control import Unreachable
-from keepsight.stream.wire.codec import Record
+from keepsight.stream.records import Record
 
 from .pipeline import Pipeline
 
@@ -71,7 +71,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily("keepsight_workers", "Workers connected", len(status["workers"]))
         yield CounterMetricFamily("keepsight_events", "The last event's number", status["seq"])
         for kind, name, key, meaning in _SOURCE_METRICS:
-            values = {(source["name"],): source.get(key, 0) for source in status["sources"]}
+            values = {(source["name"],): source[key] for source in status["sources"]}
             yield _filled(kind(f"keepsight_{name}", meaning, labels=["source"]), values)
 
         present = Counter({(source["name"], label): 0 for source in status["sources"] for label in source["objects"]})

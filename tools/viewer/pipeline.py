@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from keepsight.engine import KeepsightError
 from keepsight.stream.client.control import Control, Unreachable
 from keepsight.stream.client.feed import Feed
-from keepsight.stream.wire.codec import Record
+from keepsight.stream.records import Record
 
 _SILENT_SECONDS = 4.0  # heartbeats come every second
 _POLL_SECONDS = 5.0
@@ -31,7 +31,7 @@ class Arrivals:
         self._gaps: deque[float] = deque(maxlen=_REMEMBERED_GAPS)
 
     def take(self, source: Record, now: float) -> None:
-        self._patience = _STALLED_AT_REST_SECONDS if source.get("resting") else _STALLED_SECONDS
+        self._patience = _STALLED_AT_REST_SECONDS if source["resting"] else _STALLED_SECONDS
         expected = source["online"] and not (source["playback"] or {}).get("paused")
         if source["frames"] != self._frames or not expected:
             self._gaps.append(now - self._changed)
@@ -74,7 +74,7 @@ class Pipeline:
 
     def is_stalled(self, source: str) -> bool:
         """A camera at rest gives frames only now and then, and goes offline if its packets stop."""
-        resting = any(one["name"] == source and one.get("resting") for one in self.status.get("sources", []))
+        resting = any(one["name"] == source and one["resting"] for one in self.status.get("sources", []))
         return not resting and self._arrivals[source].is_stalled(self._heard)
 
     async def run(self) -> None:

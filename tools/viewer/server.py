@@ -3,19 +3,18 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from aiohttp import web
 
-from keepsight.engine import Model
 from keepsight.engine.boxes import Box
 from keepsight.stream.client.feed import Feed
 from keepsight.stream.logs import log
+from keepsight.stream.records import Record
 from keepsight.stream.service import Context
-from keepsight.stream.wire.codec import Record
 
 from .access import Access
 from .areas import AreaRoutes
@@ -44,14 +43,14 @@ class Teaching(NamedTuple):
     editor: ModelEditor
     questions: WaitingQuestions
 
-    def describe(self, labels: Sequence[str]) -> Record:
+    def describe(self, objects: Mapping[str, str]) -> Record:
         undoable = self.editor.undoable
         return {
             "revision": self.editor.revision,
             "undoable": undoable and undoable.message,
             "change": undoable and undoable.id,
             "progress": self.editor.progress,
-            "questions": self.questions.describe(labels),
+            "questions": self.questions.describe(objects),
         }
 
 
@@ -61,12 +60,9 @@ def run_viewer(settings: ViewerSettings, context: Context) -> None:
     control = context.control
     pipeline = Pipeline(context.feed, control)
     questions = WaitingQuestions(context.settings.model)
-
-    def publish(model: Model, renamed: Mapping[str, str]) -> None:
-        questions.follow(model, renamed)
-        control.set_model(model._compiled, renamed)
-
-    teaching = None if access.watch_only else Teaching(ModelEditor(context.settings.model, publish), questions)
+    teaching = (
+        None if access.watch_only else Teaching(ModelEditor(context.settings.model, control.set_model), questions)
+    )
     synthetic = any(source.painter for source in context.settings.sources.values())
     notice = (
         "This scene is synthetic: Keepsight draws it. The teaching and the detection are real." if synthetic else ""
@@ -94,7 +90,7 @@ def build_app(
         return web.Response(text=page, content_type="text/html")
 
     def describe() -> Record:
-        labels = pipeline.status.get("model", {}).get("labels", [])
+        model = pipeline.status.get("model", {"labels": [], "objects": {}})
         sources = pipeline.status.get("sources", [])
         return {
             "connected": pipeline.connected,
@@ -104,9 +100,9 @@ def build_app(
             "notice": notice,
             "stored": pipeline.status.get("stored"),
             "unwritable": pipeline.status.get("unwritable", {}),
-            "labels": labels,
+            "labels": model["labels"],
             "sources": [describe_source(source, pipeline.is_stalled(source["name"])) for source in sources],
-            "teaching": teaching and teaching.describe(labels),
+            "teaching": teaching and teaching.describe(model["objects"]),
         }
 
     app = web.Application()

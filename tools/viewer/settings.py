@@ -6,7 +6,7 @@ import socket
 from pydantic import SecretStr
 
 from keepsight.engine import KeepsightError
-from keepsight.stream.settings import Section
+from keepsight.stream.records import Section
 
 from .access import Access
 

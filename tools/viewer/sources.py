@@ -3,7 +3,7 @@
 from aiohttp import web
 from pydantic import BaseModel
 
-from keepsight.stream.wire.codec import Record
+from keepsight.stream.records import Record
 
 from .areas import areas_of
 from .pipeline import Pipeline
@@ -24,7 +24,7 @@ def describe_source(source: Record, stalled: bool) -> Record:
         "stalled": stalled,
         "zones": [area for area in areas if not area["line"]],
         "lines": [area for area in areas if area["line"]],
-        "alerts": [name for name, rule in source.get("rules", {}).items() if rule["active"]],
+        "alerts": [name for name, rule in source["rules"].items() if rule["active"]],
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from keepsight.engine import Detection
 from keepsight.engine.boxes import shared_area
 
-from ...wire.jobs import Hypothesis, SearchPlan
+from .plan import Hypothesis, SearchPlan
 
 
 class HypothesisCache:

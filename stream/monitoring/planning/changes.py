@@ -8,7 +8,7 @@ import numpy as np
 
 from keepsight.engine.boxes import Box
 
-from ...wire.link import THUMBNAIL_SHAPE
+from .plan import THUMBNAIL_SHAPE
 
 _HEIGHT, _WIDTH, _ = THUMBNAIL_SHAPE
 _WIDEST_CELL = 16  # pixels; in wider ones, the smallest object that can be found would pass for a speck

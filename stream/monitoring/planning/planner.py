@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from keepsight.engine.boxes import Box, joined, shared_area
+from keepsight.engine.options import SearchOptions
 from keepsight.engine.pictures.grey import is_grey
 
-from ...wire.jobs import Search, SearchPlan, Tile
-from ...wire.link import Target
 from .changes import Changes, Glance
+from .plan import SearchPlan, Target, Tile
 from .small_things import SmallThings
 from .tiles import Tiling
 
@@ -42,7 +42,7 @@ class Planner:
     targets, so its plans do not depend on when answers come. An `unhurried` one never puts a change off.
     """
 
-    def __init__(self, search: Search, thorough: bool = False, unhurried: bool = False) -> None:
+    def __init__(self, search: SearchOptions, thorough: bool = False, unhurried: bool = False) -> None:
         self._search, self._thorough, self._unhurried = search, thorough, unhurried
         self._tiling = Tiling(search, 0, 0)
         self._targets: Sequence[Target] = ()

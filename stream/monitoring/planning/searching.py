@@ -9,16 +9,12 @@ import numpy as np
 from keepsight.engine.boxes import Box, shared_area, size_of
 from keepsight.engine.sizes import SMALLEST_FOUND
 
-from ...wire.jobs import Hypothesis, Search, SearchPlan, Tile
+from .plan import Hypothesis, SearchPlan, Tile
 
 if TYPE_CHECKING:
     from keepsight.engine import Detector
 
 _EDGE = 1.0  # pixels from a tile's edge within which a box has been cut off by it
-
-
-def search_of(detector: "Detector") -> Search:
-    return Search.model_validate({"min_score": detector._min_score, **detector._bounds})
 
 
 def pieces_of(image: np.ndarray, plan: SearchPlan) -> list[np.ndarray]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from keepsight.engine.boxes import Box
 
-from ...wire.jobs import Tile
 from .changes import Glance
+from .plan import Tile
 from .tiles import Tiling
 
 _PIECE = 640  # pixels along a side; a larger tile would hold its frame up

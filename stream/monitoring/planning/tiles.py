@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable
 
 from keepsight.engine.boxes import Box, grown, joined, shared_area, size_of
+from keepsight.engine.options import SearchOptions
 from keepsight.engine.sizes import DEFAULT_RESOLUTION, MOST_ZOOM, SMALLEST_FOUND
 
-from ...wire.jobs import Search, Tile
-from ...wire.link import Target
+from .plan import Target, Tile
 
 _STEP = 32  # pixels of which a tile's sides are a multiple, so that the detector reuses its buffers
 _FIXED_PIXELS = 30_000  # any search costs as much as this many more would
@@ -22,7 +22,7 @@ _REGION_MARGIN = 0.3  # of a changed region's size; a plain part of an object ma
 class Tiling:
     """The tiles of frames of one size. Costs are in searches of the whole frame."""
 
-    def __init__(self, search: Search, width: int, height: int) -> None:
+    def __init__(self, search: SearchOptions, width: int, height: int) -> None:
         self.size = width, height
         self._least, self._most = search.min_size or 0.0, search.max_size or math.hypot(width, height)
         self._finest = min(max(SMALLEST_FOUND / (self._least or SMALLEST_FOUND), 1.0), MOST_ZOOM)

@@ -1,1 +1,1 @@
-"""Rules: where each applies, when it comes true, and what its alert says."""
+"""Rules: when each comes true, and what its alert says."""

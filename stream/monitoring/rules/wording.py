@@ -1,7 +1,7 @@
 """What an alert says, as a sentence for a person."""
 
-from ...settings import Rule
-from ...wire.codec import Record
+from ...records import Record
+from ..settings import Rule
 
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 

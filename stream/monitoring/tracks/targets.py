@@ -2,18 +2,18 @@
 
 from keepsight.engine.boxes import centre_of, size_of
 
-from ...wire.link import Target
-from .tracking import Track, Tracker
+from ..planning.plan import Target
+from .tracking import Track, Tracking
 
 _MOMENT = 0.01  # seconds
 
 
-def targets_of(tracker: Tracker, clock: float, step: float) -> list[Target]:
+def targets_of(tracking: Tracking, clock: float, step: float) -> list[Target]:
     """Describe the tracks, and for each label with a lost one, the best faint match, which may be that object."""
-    lost = {track.label for track in tracker.tracks if track.confirmed and track.is_missing}
-    lost -= {track.label for track in tracker.tracks if not track.confirmed}
-    leads = {one.label: one.box for one in reversed(tracker.unmatched) if one.label in lost}
-    tracks = [_target_of(track, tracker.now, step)._replace(due=clock + step) for track in tracker.tracks]
+    lost = {track.label for track in tracking.tracks if track.confirmed and track.is_missing}
+    lost -= {track.label for track in tracking.tracks if not track.confirmed}
+    leads = {one.label: one.box for one in reversed(tracking.unmatched) if one.label in lost}
+    tracks = [_target_of(track, tracking.now, step)._replace(due=clock + step) for track in tracking.tracks]
     return tracks + [Target(label, box, box, "faint") for label, box in leads.items()]
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from keepsight.engine import Detection
 from keepsight.engine.boxes import Box, centre_of, iou, scaled, size_of
 from keepsight.engine.detection import suppress
+from keepsight.engine.options import Thresholds
 
-from ...settings import TrackingSettings, faintest_score
+from ..settings import FAINTEST, TrackingSettings
 from .motion import Motion, blend
 from .occlusion import Place, Thumbnail, Verdict
 
@@ -138,25 +139,25 @@ class Track:
             self._next_place.remember(thumbnail.image, thumbnail.in_shares(box), now)
 
 
-class Tracker:
-    def __init__(self, settings: TrackingSettings, threshold: Callable[[str], float]) -> None:
+class Tracking:
+    def __init__(self, settings: TrackingSettings, thresholds: Thresholds) -> None:
         self.tracks: list[Track] = []
         self.now = 0.0
         self.unmatched: list[Detection] = []
         """The last frame's detections that belong to no confirmed track."""
         self._settings = settings
-        self._threshold = threshold
+        self.thresholds = thresholds
 
     def advance(
         self, hypotheses: Iterable[Detection], seconds: float, thumbnail: Thumbnail | None = None
     ) -> list[Track]:
         """Take in a frame that comes this long after the last. Return the confirmed tracks that have now left."""
         self.now += seconds
-        detections = suppress(one for one in hypotheses if one.score >= faintest_score(self._threshold(one.label)))
+        detections = suppress(one for one in hypotheses if self.thresholds.admit(one, FAINTEST))
         matches = self._associate(detections)
         for track in self.tracks:
             detection = matches.get(track)
-            clear = detection is not None and self._is_clear(detection)
+            clear = detection is not None and self.thresholds.admit(detection)
             earned = _TRUST * seconds if clear else -seconds
             track.trust = min(max(track.trust + earned, 0), _FAINT_SECONDS)
             if detection:
@@ -167,7 +168,7 @@ class Tracker:
         taken = {id(detection): track for track, detection in matches.items()}
         self.unmatched = [one for one in detections if id(one) not in taken or not taken[id(one)].confirmed]
         self.tracks += [
-            Track(one, self.now, thumbnail) for one in detections if id(one) not in taken and self._is_clear(one)
+            Track(one, self.now, thumbnail) for one in detections if id(one) not in taken and self.thresholds.admit(one)
         ]
         return self.remove(self._has_left)
 
@@ -201,7 +202,7 @@ class Tracker:
     def _cost(self, track: Track, detection: Detection) -> float | None:
         expected, unseen = track.box(self.now), self.now - track.seen
         overlap = iou(expected, detection.box)
-        if not self._is_clear(detection):
+        if not self.thresholds.admit(detection):
             if track.hidden or overlap < _FAINT_OVERLAP or self.now - track.seen_clearly > _FAINT_SECONDS:
                 return None
             return 1 - overlap + _REACH
@@ -214,11 +215,8 @@ class Tracker:
             return None
         return None if track.has_passed(detection.box) else 1 - overlap + distance
 
-    def _is_clear(self, detection: Detection) -> bool:
-        return detection.score >= self._threshold(detection.label)
-
     def _is_proven(self, track: Track) -> bool:
-        threshold = self._threshold(track.label)
+        threshold = self.thresholds.of(track.label)
         if track.hits > 1 and track.score >= threshold + _CERTAIN * (1 - threshold):
             return True
         return track.hits >= _FEWEST_HITS and self.now - track.born >= self._settings.confirm_seconds

@@ -1,20 +1,16 @@
 """A confirmed track as the outside sees it: its number, its zones and its events."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass, field
 
 from keepsight.engine import Detection
-from keepsight.engine.boxes import Box, iou, scaled, size_of
+from keepsight.engine.boxes import Box, iou, scaled
 
-from ...wire.codec import Record
+from ...records import Record
+from .tracking import Track
 
 _UPDATE_SECONDS = 1.0
 _UNMOVED_OVERLAP = 0.75
-_EDGE = 0.05  # of the object's size
-_SIZE_WORTH = 0.1  # in score, for each doubling
-_CUT_OFF_COST = 0.3
-_BETTER_LOOK = 0.02
 _MOST_STAYS = 50  # in one zone; earlier ones are joined
 _BOX_DIGITS = 1
 _SCORE_DIGITS = 3
@@ -36,41 +32,34 @@ def explain(detection: Detection) -> Record:
 class Visit:
     """`first_seen` and `last_seen` are in the source's `time`."""
 
+    track: Track
     number: int
-    label: str
+    object: str
+    """The id of what it was first taken for."""
     score: float
     box: Box
     first_seen: float
     last_seen: float
-    first_clock: float = 0.0
-    last_clock: float = 0.0
     hidden: bool = False
-    media: dict[str, str] = field(default_factory=dict)
-    last_media: dict[str, str] = field(default_factory=dict)
-    """The paths that show the end of the visit."""
-    zone_snapshots: dict[str, str] = field(default_factory=dict)
-    """The paths that show its last moment in each zone."""
     zones: list[str] = field(default_factory=list)
     zone_seconds: Counter[str] = field(default_factory=Counter)
     zone_stays: dict[str, list[list[float]]] = field(default_factory=dict)
     """The first and last time of each stay in each zone."""
     line_sides: dict[str, complex] = field(default_factory=dict)
     identity: str | None = None
-    published: list[Record] = field(default_factory=list)
-    """Its `new` event and its last `update`, as published."""
     _published_box: Box = (0, 0, 0, 0)
     _published_at: float = 0.0
-    _best_look: float = -math.inf
 
     def detection(self) -> Record:
         """Return its entry in a frame record."""
         score = round(self.score, _SCORE_DIGITS)
-        entry = {"label": self.label, "score": score, "box": rounded(self.box), "track": self.number}
+        entry = {"label": self.track.label, "score": score, "box": rounded(self.box), "track": self.number}
         return entry | ({"identity": self.identity} if self.identity else {})
 
     def fields(self) -> Record:
         """Return what each of its events says about it."""
-        return {"track": self.number} | self.detection() | {"zones": self.zones, "hidden": self.hidden} | self.media
+        fields = {"track": self.number} | self.detection()
+        return fields | {"label": self.object, "zones": self.zones, "hidden": self.hidden}
 
     def stay(self) -> Record:
         """Return the times of the visit so far."""
@@ -80,14 +69,12 @@ class Visit:
             "duration": round(max(self.last_seen - self.first_seen, 0), _TIME_DIGITS),
             "zone_seconds": {zone: round(seconds, _TIME_DIGITS) for zone, seconds in self.zone_seconds.items()},
             "zone_stays": {zone: [list(stay) for stay in stays] for zone, stays in self.zone_stays.items()},
-            **self.last_media,
-            **({"zone_snapshots": dict(self.zone_snapshots)} if self.zone_snapshots else {}),
         }
 
-    def see(self, time: float, clock: float) -> None:
+    def see(self, time: float) -> None:
         """Count it as having been where it is until now."""
         self.zone_seconds.update(dict.fromkeys(self.zones, max(time - self.last_seen, 0)))
-        self.last_seen, self.last_clock = time, clock
+        self.last_seen = time
         for zone in self.zones:
             self.zone_stays[zone][-1][1] = time
 
@@ -107,16 +94,6 @@ class Visit:
             if len(stays) > _MOST_STAYS:
                 stays[:2] = [[stays[0][0], stays[1][1]]]
         return {"entered": entered, "exited": exited} if entered or exited else {}
-
-    def looks_better(self, score: float, width: int, height: int) -> bool:
-        """Tell whether it now makes a better snapshot than before: surer, larger, or no longer cut off by an edge."""
-        x, y, across, down = self.box
-        cut_off = min(x, y, width - x - across, height - y - down) < _EDGE * size_of(self.box)
-        look = score + _SIZE_WORTH * math.log2(size_of(self.box)) - _CUT_OFF_COST * cut_off
-        if look <= self._best_look + _BETTER_LOOK:
-            return False
-        self._best_look = look
-        return True
 
     def rescale(self, across: float, down: float) -> None:
         self.box, self._published_box = scaled(self.box, across, down), scaled(self._published_box, across, down)

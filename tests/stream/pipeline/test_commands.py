@@ -13,21 +13,21 @@ from support.pipeline import Run, free_port
 
 def test_a_new_pipeline_takes_up_models_and_zones_and_keeps_the_zones(tmp_path, demo_model, still):
     path, model = tmp_path / "new.keepsight", Model.load(demo_model)
-    shelf = {"shelf": [[0.6, 0.5], [1.0, 0.5], [1.0, 1.0], [0.6, 1.0]]}
+    shelf = {"kind": "zone", "name": "shelf", "points": [[0.6, 0.5], [1.0, 0.5], [1.0, 1.0], [0.6, 1.0]]}
     with Run(tmp_path, path, still, "--new", "--loop", "--max-fps", 12.5) as run:
         run.wait_for(run.frames)
         run.control.playback("still.mp4", speed=2)
         assert run.status()["model"]["labels"] == [] and not run.events("new")
         shutil.copy(demo_model, path)  # as `keepsight teach` would, beside the running pipeline
         (new,) = run.wait_for(lambda: run.events("new"))
-        run.control.set_zones("still.mp4", shelf)
+        run.control.set_area("still.mp4", shelf)
         run.control.set_identity("still.mp4", new["track"], "Grandfather")
         renamed = model.rename("clock", "alarm")
-        run.control.set_model(renamed._compiled, renamed={"clock": "alarm"})
+        run.control.set_model(renamed)
         seen = len(run.frames())
         run.wait_for(lambda: len(run.frames()) > seen + 50)
         assert [(track["label"], track["zones"]) for track in run.control.tracks()] == [("alarm", ["shelf"])]
-        run.control.set_model(renamed.remove("alarm")._compiled)
+        run.control.set_model(renamed.remove("alarm"))
         path.write_bytes(b"damaged")
         run.wait_for(lambda: "Keeping the model as it was" in run.log)
         assert run.stop() == 0
@@ -48,7 +48,7 @@ def test_live_frames_wait_for_a_new_model_and_its_first_box_takes_only_a_few(tmp
     with Run(tmp_path, tmp_path / "new.keepsight", still, *options) as run, FakeWorker(listen) as worker:
         control = run.control
         worker.answer(worker.next_job())
-        control.set_model(model._compiled)
+        control.set_model(model)
         load = worker.next("load")
         before = control.status()["sources"][0]
         run.wait_for(lambda: run.source()["read"] >= before["read"] + 100)  # four seconds of loading

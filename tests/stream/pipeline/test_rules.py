@@ -12,7 +12,11 @@ from keepsight.tools.demo import scene
 from support.cli import keepsight
 from support.pipeline import Run, wait_until
 
-LINE = [[0.5, 0], [0.5, 1]]
+LINE = {"kind": "line", "name": "gate", "points": [[0.5, 0], [0.5, 1]]}
+
+
+def named(name, rule):
+    return {"name": name, "rule": rule}
 
 
 @pytest.fixture
@@ -33,21 +37,21 @@ def test_rules_and_history_last_through_changes_a_kill_and_two_renames(tmp_path,
     with Run(tmp_path, *arguments) as run:
         run.wait_for(lambda: run.events("alert"))
         control, rule = run.control, {"when": "crossed", "object": "robot", "line": "gate"}
-        control.set_line("desk", "gate", LINE)
-        control.set_rule("passing", rule)
-        control.set_rule("no clock", {"when": "absent", "object": "clock"})
+        control.set_area("desk", LINE)
+        control.set_rule(named("passing", rule))
+        control.set_rule(named("no clock", {"when": "absent", "object": "clock"}))
         for refused, complaint in [
-            (lambda: control.set_rule("passing", rule), "already"),
-            (lambda: control.set_rule("passing", None, rule | {"cooldown": 5}), "changed or removed meanwhile"),
-            (lambda: control.set_rule("standing", None, rule), "settings file"),
-            (lambda: control.set_rule("other", rule | {"zone": "kerb"}), "no zone 'kerb'"),
-            (lambda: control.set_line("desk", "gate", None, LINE), "the rule 'passing' needs"),
-            (lambda: control.set_line("desk", "dot", [[0, 0], [0, 0]]), "must differ"),
+            (lambda: control.set_rule(named("passing", rule)), "already"),
+            (lambda: control.set_rule(None, named("passing", rule | {"cooldown": 5})), "changed or removed meanwhile"),
+            (lambda: control.set_rule(None, named("standing", rule)), "settings file"),
+            (lambda: control.set_rule(named("other", rule | {"zone": "kerb"})), "no zone 'kerb'"),
+            (lambda: control.set_area("desk", None, LINE), "the rule 'passing' needs"),
+            (lambda: control.set_area("desk", LINE | {"points": [[0, 0], [0, 0]]}), "must differ"),
         ]:
             with pytest.raises(KeepsightError, match=complaint):
                 refused()
         run.wait_for(lambda: len(run.events("alert")) == 2)
-        control.set_model(Model.load(model).rename("robot", "droid")._compiled, {"robot": "droid"})
+        control.set_model(Model.load(model).rename("robot", "droid"))
         (visit,) = control.visits(label="droid")
         (stored,) = keepsight("events", "--data", tmp_path / "data", "--last-seen", "--label", "droid").records
         assert visit["open"] and stored["open"] and visit["seen_from"] == stored["seen_from"]
@@ -67,7 +71,7 @@ def test_rules_and_history_last_through_changes_a_kill_and_two_renames(tmp_path,
         assert run.events("alert", "clear") == [] and list(run.source()["lines"]) == ["gate"]
         now, before = control.visits(label="android")
         assert now["open"] and before["reason"] == "interrupted" and before["seen_until"] > killed - 5
-        control.set_rule("no clock", None, control.rules()[0]["rule"])
+        control.set_rule(None, named("no clock", control.rules()[0]["rule"]))
         assert [event["reason"] for event in run.events("clear")] == ["removed"]
 
 

@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from keepsight.stream.media.video import VideoFile
+from keepsight.stream.monitoring.settings import Areas
 from keepsight.stream.results import outputs
-from keepsight.stream.settings import Areas, PipelineSettings
+from keepsight.stream.settings import PipelineSettings
 from keepsight.stream.write_faults import WriteFaults
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from keepsight.engine import KeepsightError
+from keepsight.stream.monitoring.names import Names
 from keepsight.stream.store.database import hold_folder
-from keepsight.stream.store.drawn import read_drawn
+from keepsight.stream.store.drawn import read_drawn, update_drawn
 from keepsight.stream.store.journal import Journal
 from keepsight.stream.store.reading import read_events
 from keepsight.stream.store.reports import report
@@ -102,13 +103,17 @@ def test_the_last_sighting_is_found_behind_any_number_of_later_visits(tmp_path, 
     assert [found["track"] for found in latest(tmp_path, 1, label="van")] == [1]
 
 
-def test_an_objects_history_follows_its_views_to_a_new_label(tmp_path, journal):
-    journal.rename({}, {"a": "van", "b": "van", "c": "=bin"})
-    assert journal.find_renames({"a": "van", "b": "lorry", "c": "=bin"}) == {}, "only a view has moved"
-    swapped = {"b": "=bin", "c": "van", "d": "car"}
-    journal.rename(journal.find_renames(swapped), swapped)
+def test_history_goes_by_present_names(tmp_path, journal):
+    names = Names(
+        objects={"van": "=bin", "=bin": "van"}, zones={"yard": {"kerb": "gutter"}}, lines={"yard": {"gate": "in"}}
+    )
+    update_drawn(tmp_path / "zones.json", lambda drawn: drawn.model_copy(update={"names": names}))
     assert [(found["track"], found["label"]) for found in latest(tmp_path, label="van")] == [(4, "van"), (3, "van")]
     assert [event["label"] for event in read_events(tmp_path, EventFilter(label="=bin", type="end"))] == ["=bin"] * 2
+    assert [found["track"] for found in latest(tmp_path, zone="gutter")] == [2, 1] and not latest(tmp_path, zone="kerb")
+    assert sums(tmp_path, "zone") == [("gutter", 2, 2 * HOUR, 0)] and sums(tmp_path, "line")[0] == ("in", "left", 2)
+    with read_history(tmp_path) as history:
+        assert history.choices() == {"source": ["yard"], "label": ["=bin", "van"], "zone": ["gutter"], "identity": []}
 
 
 def test_sums(tmp_path, journal):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from keepsight.engine.options import SearchOptions
 from keepsight.stream.secrets import mask
 from keepsight.stream.wire import endpoints, jobs, requests
 from keepsight.stream.wire.codec import Malformed, pack, topic, unpack
@@ -17,7 +18,7 @@ MESSAGES = [
     jobs.Hello(wire=1, host="attic", pid=7),
     jobs.Answer(job=1, hypotheses=[("mug", 0.5, (1, 2, 3, 4), ((1, 2, 1, 1),))]),
     jobs.Job(job=1, model="m", width=2, height=2, plan=(False, [((0, 0, 1, 1), (0, 0, 2, 2), 1, (0, 9))])),
-    jobs.Load(model="m", search=jobs.Search(min_score=0.2)),
+    jobs.Load(model="m", search=SearchOptions(min_score=0.2)),
     requests.GetEvents(source="door", after=3),
     requests.GetPicture(source="door", frame=3),
     requests.SetAreas(source="door", zones={"gate": [(0, 0), (1, 0), (1, 1)]}),

@@ -67,12 +67,12 @@ def test_sensors_follow_the_scene_through_every_kind_of_restart(tmp_path, demo_m
         run.wait_for(lambda: broker.says(f"{DESK}/status", "online") and broker.says(stale, ""))
         assert set(broker.history(sensors["robot"]["state_topic"])) == {"ON"}
 
-        run.control.set_zones("desk #1", {"left": [[0, 0], [0.1, 0], [0, 0.1]]})
+        run.control.set_area("desk #1", {"kind": "zone", "name": "left", "points": [[0, 0], [0.1, 0], [0, 0.1]]})
         run.wait_for(lambda: broker.says(sensors["robot in left"]["state_topic"], "OFF"))
         # Its entities are new, but not its history.
-        run.control.set_model(Model.load(model).rename("robot", "droid")._compiled, {"robot": "droid"})
+        run.control.set_model(Model.load(model).rename("robot", "droid"))
         run.wait_for(lambda: broker.history(f"{DESK}/objects/droid/image") and "robot" not in broker.sensors())
-        run.control.set_model(Model.empty()._compiled)
+        run.control.set_model(Model.empty())
         run.wait_for(lambda: broker.sensors() == {})
 
         assert run.stop() == 0

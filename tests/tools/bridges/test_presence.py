@@ -19,21 +19,24 @@ class Clockwork:
     def __init__(self, objects=("van",), **settings):
         self.presence = Presence(MqttSettings(host="127.0.0.1", **settings))
         self.objects = objects
-        self.rules = {}
+        self.rules, self.ids = {}, {}
         self.now = 100
 
     def run(self, seconds, *zones_of_vans, online=True, run="first"):
         source = {
             "name": "drive",
             "online": online,
-            "zones": {"gate": []},
+            "zone_ids": {"gate": "gate"},
             "objects": self.objects,
-            "rules": self.rules,
+            "rules": {name: {"id": name} | rule for name, rule in self.rules.items()},
         }
+        model = {"objects": self.ids or {label: label for label in self.objects}}
         tracks = [VISIT | {"zones": zones} for zones in zones_of_vans]
         for _ in range(int(seconds)):
             self.now += 1
-            self.presence.observe({"run": run, "state": "running", "sources": [source]}, tracks, self.now)
+            self.presence.observe(
+                {"run": run, "state": "running", "sources": [source], "model": model}, tracks, self.now
+            )
             messages = self.presence.messages(self.now)
         return messages
 
@@ -150,3 +153,21 @@ def test_a_mistaken_setting_is_explained_without_its_value(section, values, comp
     with pytest.raises(ValidationError, match=complaint) as caught:
         section(**values)
     assert "sesame" not in str(caught.value)
+
+
+def test_entities_outlast_renaming_joining_and_undoing_it():
+    def entities(**ids):
+        clock.ids, clock.objects = ids, sorted(set(ids.values()))
+        messages = clock.run(1)
+        configs = [json.loads(config) for topic, config in messages.items() if topic.endswith("/config")]
+        sensors = [one for one in configs if one.get("device_class") == "occupancy" and " in " not in one["name"]]
+        return {one["unique_id"]: (one["name"], messages[one["state_topic"]]) for one in sensors}
+
+    clock = Clockwork(("bin", "van"), off_delay=60)
+    clock.run(10, [])
+    before = entities(bin="bin", van="van")
+    bin_id, van_id = before
+    assert before == {bin_id: ("bin", "OFF"), van_id: ("van", "ON")}
+    assert entities(bin="van", van="bin") == {bin_id: ("van", "OFF"), van_id: ("bin", "ON")}
+    assert entities(van="bin", bin="bin") == {bin_id: ("bin", "ON"), van_id: ("bin", "ON")}
+    assert entities(bin="bin", van="van").keys() == before.keys()

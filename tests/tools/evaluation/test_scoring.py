@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from keepsight.engine import Detection
+from keepsight.engine.options import Thresholds
 from keepsight.tools.datasets.labelled import LabelledObject
 from keepsight.tools.evaluation.mistakes import worst_errors
 from keepsight.tools.evaluation.recommending import recommended_thresholds
 from keepsight.tools.evaluation.report import figures_of, summary_text
 from keepsight.tools.evaluation.scoring import Scores
-from keepsight.tools.thresholds import Thresholds
+from keepsight.tools.thresholds import parse_thresholds
 
 SCORER = Path(__file__).parents[4] / "shared" / "bench" / "score.py"
 HERE, THERE = (0, 0, 10, 10), (50, 50, 10, 10)
@@ -103,7 +104,7 @@ def test_the_recommended_options_give_the_promised_figures(given):
     )
     options = shlex.split(summary_text(figures_of(scores, given)).rpartition("`find`: ")[2])
     assert set(options[::2]) == {"--min-score"}
-    better = figures_of(scores, Thresholds.parse(options[1::2]))
+    better = figures_of(scores, parse_thresholds(options[1::2]))
     assert (better["recall"], better["false_per_frame"]) == (1, 0)
     assert figures_of(scores, given)["recommended"] == better["recommended"]
     assert better["objects"]["pen"]["min_score"] == given.of("pen")

@@ -9,7 +9,7 @@ from support.pipeline import wait_until
 
 
 def forget_all(current):
-    return Change("Forgot everything", lambda model, progress: Model.empty(), {"robot": "droid"})
+    return Change("Forgot everything", lambda model, progress: Model.empty())
 
 
 @pytest.fixture
@@ -24,17 +24,17 @@ def published():
 
 @pytest.fixture
 def editor(path, published):
-    return ModelEditor(path, lambda model, renamed: published.append((len(model.labels), renamed)))
+    return ModelEditor(path, lambda model: published.append(len(model.labels)))
 
 
 def test_a_change_is_saved_published_and_can_be_undone_once(editor, path, published):
-    editor.change(forget_all)
+    saved = editor.change(forget_all)
     assert (Model.load(path).labels, editor.undoable.message) == ((), "Forgot everything")
-    assert editor.undo().message == "Undone: Forgot everything"
+    assert editor.undo(saved.id).message == "Undone: Forgot everything"
     assert len(Model.load(path).labels) == 4
-    assert published == [(0, {"robot": "droid"}), (4, {"droid": "robot"})]
-    with pytest.raises(KeepsightError, match="no change to undo"):
-        editor.undo()
+    assert published == [0, 4]
+    with pytest.raises(KeepsightError, match="nothing was undone"):
+        editor.undo(saved.id)
 
 
 def test_a_failed_change_leaves_no_trace(editor, path, published):
@@ -53,11 +53,11 @@ def test_a_model_that_cannot_be_saved_is_not_published(tmp_path, published):
 
 
 def test_what_another_program_wrote_is_not_undone(editor, path, demo_model):
-    editor.change(forget_all)
+    saved = editor.change(forget_all)
     Model.load(demo_model).save(path)
-    with pytest.raises(KeepsightError, match="no change to undo"):
-        editor.undo()
-    assert len(editor.current().model.labels) == 4
+    with pytest.raises(KeepsightError, match="nothing was undone"):
+        editor.undo(saved.id)
+    assert len(editor.current().labels) == 4
 
 
 def test_a_change_waits_for_another_programs_and_builds_on_it(editor, path):

@@ -33,7 +33,7 @@ def test_a_rule_made_in_the_page_raises_an_alert_with_its_picture(desk, visit):
 
 
 def test_a_rule_for_a_line_is_edited_without_overwriting_another_tabs_edit_unasked(desk, visit):
-    desk.run.control.set_line("desk", "gate", [[0.5, 0], [0.5, 1]], None)
+    desk.draw("line", gate=[[0.5, 0], [0.5, 1]])
     page = visit("alerts")
     press(page, "New rule")
     page.get_by_label("Name").fill("in")
@@ -49,7 +49,7 @@ def test_a_rule_for_a_line_is_edited_without_overwriting_another_tabs_edit_unask
     rule = {"when": "crossed", "object": "robot", "line": "gate", "direction": "left"}
     assert rules(desk) == {"in": rule}
 
-    desk.run.control.set_rule("in", rule | {"cooldown": 5}, rule)
+    desk.run.control.set_rule({"name": "in", "rule": rule | {"cooldown": 5}}, {"name": "in", "rule": rule})
     choose(page, "Direction", "right")
     press(page, "Save rule")
     expect(page.get_by_role("dialog")).to_contain_text("changed or removed meanwhile")

@@ -87,7 +87,7 @@ def test_objects_are_joined_only_on_purpose_and_a_refused_name_stays_typed(desk,
 
 
 def test_a_double_click_removes_one_zone_though_the_next_moves_under_the_pointer(desk, visit):
-    desk.run.control.set_zones("desk", {"a": SQUARE, "b": TRIANGLE}, [])
+    desk.draw("zone", a=SQUARE, b=TRIANGLE)
     page = visit("zones")
     press(page, "Remove a")
     expect(button(page, "Edit a")).to_have_count(0)
@@ -99,7 +99,7 @@ def test_a_double_click_removes_one_zone_though_the_next_moves_under_the_pointer
 
 
 def test_a_zone_is_saved_and_undone_without_touching_what_another_tab_did(desk, visit):
-    desk.run.control.set_zones("desk", {"a": SQUARE, "b": TRIANGLE, "c": SQUARE}, [])
+    desk.draw("zone", a=SQUARE, b=TRIANGLE, c=SQUARE)
     page, other = visit("zones"), visit("zones")
     press(page, "Edit b")
     press(other, "Remove a")
@@ -119,12 +119,12 @@ def test_a_zone_is_saved_and_undone_without_touching_what_another_tab_did(desk, 
 
 def test_a_line_that_another_tab_has_moved_is_overwritten_only_after_a_warning(desk, visit):
     first, moved = [[0.5, 0.1], [0.5, 0.9]], [[0.2, 0.1], [0.2, 0.9]]
-    desk.run.control.set_line("desk", "gate", first, None)
+    desk.draw("line", gate=first)
     page = visit("zones")
     wait_for_picture(page)
     press(page, "Edit gate")
     drag(page, first[0], (0.8, 0.1))
-    desk.run.control.set_line("desk", "gate", moved, first)
+    desk.draw("line", gate=moved)
     expect(page.locator(".zone-name:visible")).to_have_text("gate")
     press(page, "Save line")
     expect(error(page)).to_be_visible()

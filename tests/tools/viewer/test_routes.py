@@ -140,12 +140,18 @@ def test_the_page_may_load_nothing_from_elsewhere_and_cannot_be_framed(run):
         ("/api/model/teach", {"label": " ", "views": []}, 400, "label"),
         ("/api/model/teach", {"label": "x", "views": [{"picture": "0", "box": [0, 0, 1, 1]}]}, 400, "no longer kept"),
         ("/api/model/remove", {"label": "giraffe"}, 400, "giraffe"),
-        ("/api/model/remove-view", {"index": 0, "revision": "stale"}, 400, "changed meanwhile"),
+        ("/api/model/remove-view", {"label": "robot", "ids": ["stale"]}, 400, "removed already"),
+        ("/api/model/undo", {}, 400, "change"),
+        ("/api/model/rename", {"label": "robot", "name": "clock"}, 400, "join"),
         ("/api/pictures/upload?name=notes.txt", b"no photo", 400, "notes.txt is not a photo"),
         ("/api/pictures/freeze", {"source": SOURCE, "frame": 10**9, "exact": True}, 400, "not kept"),
         ("/api/follow", {"source": SOURCE, "label": "juice", "seconds": 0.2}, 400, "juice was not found"),
-        ("/api/zones", {"source": SOURCE, "zones": [{"name": "a", "points": [[0, 0]]}]}, 400, "at least 3"),
-        ("/api/zones", {"source": SOURCE, "zones": [{"name": "a", "points": LEFT_HALF}] * 2}, 400, "already"),
+        (
+            "/api/areas",
+            {"source": SOURCE, "before": None, "after": {"name": "a", "points": [[0, 0]]}},
+            400,
+            "at least 3",
+        ),
         ("/api/playback", {"source": "attic", "paused": True}, 400, "attic"),
         ("/api/visits?start=soon", None, 400, "start"),
         ("/api/media?path=../zones.json", None, 404, "not kept"),
@@ -160,41 +166,45 @@ def test_a_bad_request_is_explained_and_changes_nothing(run, path, body, status,
     assert run.model.read_bytes() == before
 
 
-def test_a_script_for_the_first_release_edits_the_model_by_labels_and_places(run):
-    def change(action, **body):
-        return run.ask(f"/api/model/{action}", body).json["message"]
+def test_each_kind_of_change_to_the_model_is_made_and_undone(run):
+    changes = []
 
-    def listed(label):
-        listing = run.ask("/api/model").json
-        return listing["revision"], next(one for one in listing["objects"] if one["label"] == label)
+    def change(action, **body):
+        answer = run.ask(f"/api/model/{action}", body).json
+        changes.append(answer["change"])
+        return answer["message"]
+
+    def examples(label, kind):
+        listed = next(one for one in run.ask("/api/model").json["objects"] if one["label"] == label)
+        return [one["id"] for one in listed["examples"] if one["kind"] == kind]
+
+    def undo_all():
+        return [run.ask("/api/model/undo", {"change": changes.pop()}).json["message"] for _ in list(changes)]
 
     before = run.model.read_bytes()
     picture = run.ask("/api/pictures/freeze", {"source": SOURCE}).json["key"]
     views = [{"picture": picture, "box": [0.35, 0.65, 0.25, 0.3]}]
     assert change("teach", label="juice", views=views) == "Added a view of juice"
     assert change("reject", label="cassette", views=views) == "Learned that this is not cassette"
-    for kind, label, left in ("view", "juice", 3), ("negative", "cassette", 0):
-        revision, found = listed(label)
-        index = found[f"{kind}s"][-1]
-        assert run.ask(f"/api/model/{kind}/{index}?revision={revision}").headers["Content-Type"] == "image/jpeg"
-        assert change(f"remove-{kind}", index=index, revision=revision).endswith(f"of {label}")
-        assert len(listed(label)[1][f"{kind}s"]) == left
-    assert change("undo") == "Undone: Removed a negative example of cassette"
-    for _ in range(3):
-        change("undo")
-    assert change("rename", label="juice", name="carton") == "Renamed juice to carton"
+    for action, kind, label, left in ("view", "drawn", "juice", 3), ("negative", "negative", "cassette", 0):
+        id = examples(label, kind)[-1]
+        assert run.ask(f"/api/model/example/{id}").headers["Content-Type"] == "image/jpeg"
+        assert change(f"remove-{action}", label=label, ids=[id]).endswith(f"of {label}")
+        assert len(examples(label, kind)) == left
+    assert undo_all()[0] == "Undone: Removed a negative example of cassette"
+    assert change("rename", label="juice", name="carton", join=False) == "Renamed juice to carton"
     assert change("remove", label="carton") == "Removed carton"
-    for _ in range(2):
-        change("undo")
+    undo_all()
     assert run.model.read_bytes() == before
 
 
-def test_a_script_for_the_first_release_sets_all_zones_and_pages_through_events(run):
-    zones = [{"name": "left", "points": LEFT_HALF}]
-    assert run.ask("/api/zones", {"source": SOURCE, "zones": zones}).status == 200
+def test_a_zone_filters_visits_and_events_come_in_pages(run):
+    zone = {"name": "left", "points": LEFT_HALF}
+    assert run.ask("/api/areas", {"source": SOURCE, "before": None, "after": zone}).status == 200
     (visit,) = run.wait_for(lambda: run.ask("/api/visits?zone=left").json["rows"])
     assert visit["label"] == "robot"
-    assert run.ask("/api/zones", {"source": SOURCE, "zones": []}).status == 200
+    assert "already" in run.ask("/api/areas", {"source": SOURCE, "before": None, "after": zone}).json["error"]
+    assert run.ask("/api/areas", {"source": SOURCE, "before": zone, "after": None}).status == 200
     assert run.source()["zones"] == {}
     page = run.ask("/api/events?before=3").json
     assert ([event["seq"] for event in page["rows"]], page["older"]) == ([2, 1], None)

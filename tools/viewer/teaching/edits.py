@@ -1,5 +1,6 @@
 """What the page can ask of the model. Each request plans its change when its turn comes, from lasting ids."""
 
+import json
 from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
@@ -9,11 +10,16 @@ from keepsight.engine.pictures.view import checked_label
 from keepsight.engine.progress import Progress
 from keepsight.engine.teaching.material import Crop
 
-from .editor import Change, Current, Plan
+from .editor import Change, Plan
 from .pictures import HeldPictures, Shares, to_pixels
 
 _NewLabel = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _NOUNS = {"view": "view", "negative": "negative example"}
+
+
+def page_id(model: Model, label: str) -> str:
+    """Return what a page knows an object by. Joining changes it, since a request about either did not mean both."""
+    return json.dumps(sorted(id for id, present in model._objects.items() if present == label))
 
 
 class OfObject(BaseModel):
@@ -22,30 +28,35 @@ class OfObject(BaseModel):
     label: str
     object: str | None = None
 
-    def label_in(self, current: Current) -> str:
-        return current.objects.label_of(self.object, self.label)
+    def label_in(self, model: Model) -> str:
+        """Without an id, the label must do: the object may be a new one."""
+        if self.object is None:
+            return self.label
+        for label in model.labels:
+            if page_id(model, label) == self.object:
+                return label
+        raise KeepsightError(f"{self.label} has been removed or replaced meanwhile, so nothing was changed")
 
 
 class Removal(OfObject):
-    def plan(self, current: Current) -> Change:
+    def plan(self, current: Model) -> Change:
         label = self.label_in(current)
         return Change(f"Removed {label}", lambda model, progress: model.remove(label, progress=progress))
 
 
 class Renaming(OfObject):
     name: _NewLabel
-    join: bool = True
+    join: bool
     """Whether the user knows that the name is taken, and wants the two objects to become one."""
 
-    def plan(self, current: Current) -> Change:
+    def plan(self, current: Model) -> Change:
         label, name = self.label_in(current), checked_label(self.name)
-        joins = name != label and name in current.model.labels
+        joins = name != label and name in current.labels
         if joins and not self.join:
             raise KeepsightError(f"There is an object {name} already; choose another name")
         return Change(
             f"Joined {label} to {name}" if joins else f"Renamed {label} to {name}",
             lambda model, progress: model.rename(label, name, progress=progress),
-            {label: name},
         )
 
 
@@ -65,7 +76,7 @@ class Examples(OfObject):
         images = [pictures[view.picture] for view in self.views]
         marked = [(image, to_pixels(view.box, image)) for image, view in zip(images, self.views, strict=True)]
 
-        def planned(current: Current) -> Change:
+        def planned(current: Model) -> Change:
             label = checked_label(self.label_in(current))
 
             def teach(model: Model, progress: Progress) -> Model:
@@ -76,7 +87,7 @@ class Examples(OfObject):
                     model = model.add_negative(image, label, box, progress=progress)
                 return model
 
-            return Change(taught(current.model, label, is_it, len(marked)), teach if is_it else reject)
+            return Change(taught(current, label, is_it, len(marked)), teach if is_it else reject)
 
         return planned
 
@@ -84,31 +95,13 @@ class Examples(OfObject):
 class ExampleRemoval(OfObject):
     ids: Annotated[list[str], Field(min_length=1)]
 
-    def plan(self, current: Current, kind: str) -> Change:
+    def plan(self, current: Model, kind: str) -> Change:
         label = self.label_in(current)
-        examples = examples_of(current.model, kind)
+        examples = examples_of(current, kind)
         places = {example.id: index for index, example in enumerate(examples) if example.label == label}
         if not places.keys() >= set(self.ids):
             raise KeepsightError(f"That {_NOUNS[kind]} of {label} has been removed already")
-        return _without(current.model, kind, {places[id] for id in self.ids})
-
-
-class Numbered(BaseModel):
-    """An example named by its place in one revision of the file. The page uses ids instead."""
-
-    index: Annotated[int, Field(ge=0)]
-    revision: str
-
-    def find(self, current: Current, kind: str) -> Crop:
-        if self.revision != current.revision:
-            raise KeepsightError("The model has changed meanwhile; look at it again, then repeat this")
-        if self.index >= len(examples := examples_of(current.model, kind)):
-            raise KeepsightError(f"The model has no such {_NOUNS[kind]}; reload the page")
-        return examples[self.index]
-
-    def plan(self, current: Current, kind: str) -> Change:
-        self.find(current, kind)
-        return _without(current.model, kind, {self.index})
+        return _without(current, kind, {places[id] for id in self.ids})
 
 
 def examples_of(model: Model, kind: str) -> tuple[Crop, ...]:

@@ -2,30 +2,31 @@
 
 import asyncio
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Literal, TypeVar
 
 from aiohttp import web
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
+from keepsight.engine import Model
 from keepsight.engine.pictures.pixels import encode_jpeg
 from keepsight.engine.teaching.material import Crop
-from keepsight.stream.wire.codec import Record
+from keepsight.stream.records import Record
 
 from . import edits
-from .editor import Current, ModelEditor, Plan, Saved
+from .editor import ModelEditor, Plan, Saved
 from .pictures import HeldPictures, thumbnail
 from .questions import WaitingQuestions
 
 _Result = TypeVar("_Result")
-_EXAMPLE_REMOVAL = TypeAdapter[edits.ExampleRemoval | edits.Numbered](edits.ExampleRemoval | edits.Numbered)
 _LASTING = {"Cache-Control": "private, max-age=3600"}  # for an address that names its content
 
 
 class _Undo(BaseModel):
-    change: str | None = None
+    change: str
 
 
 class _Answer(BaseModel):
@@ -43,7 +44,6 @@ class ModelRoutes:
     def install(self, app: web.Application) -> None:
         app.router.add_get("/api/model", self._list)
         app.router.add_get("/api/model/example/{id}", self._show)
-        app.router.add_get(r"/api/model/{kind:view|negative}/{index:\d+}", self._show_numbered)
         app.router.add_post("/api/model/{verb:teach|reject}", self._teach)
         app.router.add_post("/api/model/rename", self._rename)
         app.router.add_post("/api/model/remove", self._remove)
@@ -58,15 +58,11 @@ class ModelRoutes:
         return web.json_response(listing)
 
     async def _show(self, request: web.Request) -> web.Response:
-        material = (await _in_background(self._editor.current)).model._material
+        material = (await _in_background(self._editor.current))._material
         for example in material.views + material.negatives:
             if example.id == request.match_info["id"]:
                 return _picture_of(example)
         raise web.HTTPNotFound(text="The model has no such view")
-
-    async def _show_numbered(self, request: web.Request) -> web.Response:
-        wanted = edits.Numbered.model_validate({**request.query, **request.match_info})
-        return _picture_of(wanted.find(await _in_background(self._editor.current), request.match_info["kind"]))
 
     async def _show_question(self, request: web.Request) -> web.Response:
         question = await asyncio.to_thread(self._questions.store.get, request.match_info["id"])
@@ -83,11 +79,11 @@ class ModelRoutes:
         return await self._change(edits.Removal.model_validate_json(await request.read()).plan)
 
     async def _remove_example(self, request: web.Request) -> web.Response:
-        wanted = _EXAMPLE_REMOVAL.validate_json(await request.read())
+        wanted = edits.ExampleRemoval.model_validate_json(await request.read())
         return await self._change(partial(wanted.plan, kind=request.match_info["kind"]))
 
     async def _undo(self, request: web.Request) -> web.Response:
-        wanted = _Undo.model_validate_json(await request.read() or "{}")
+        wanted = _Undo.model_validate_json(await request.read())
         return await self._save(partial(self._editor.undo, wanted.change))
 
     async def _answer(self, request: web.Request) -> web.Response:
@@ -104,31 +100,25 @@ class ModelRoutes:
         return web.json_response({"message": saved.message, "change": saved.id})
 
 
-def _listing(current: Current) -> Record:
-    model = current.model
-
-    def examples(kind: str, label: str) -> dict[int, Crop]:
-        return {index: one for index, one in enumerate(edits.examples_of(model, kind)) if one.label == label}
-
-    objects = []
-    for report in model.report():
-        views, negatives = examples("view", report.label), examples("negative", report.label)
-        objects.append(
-            {
-                "id": current.objects.by_label[report.label],
-                "label": report.label,
-                "strength": float(report.strength),
-                "warnings": report.warnings,
-                "views": list(views),
-                "negatives": list(negatives),
-                "examples": [
-                    {"id": one.id, "kind": "learned" if one.learned and own is views else kind, "index": index}
-                    for kind, own in (("drawn", views), ("negative", negatives))
-                    for index, one in own.items()
-                ],
-            }
-        )
-    return {"revision": current.revision, "objects": objects}
+def _listing(model: Model) -> Record:
+    """An example's `number` is the one by which a warning names it."""
+    examples: defaultdict[str, list[Record]] = defaultdict(list)
+    for number, view in enumerate(model._material.views, 1):
+        examples[view.label].append({"id": view.id, "kind": "learned" if view.learned else "drawn", "number": number})
+    for negative in model._material.negatives:
+        examples[negative.label].append({"id": negative.id, "kind": "negative"})
+    objects = [
+        {
+            "id": edits.page_id(model, report.label),
+            "label": report.label,
+            "strength": float(report.strength),
+            "warnings": report.warnings,
+            "views": report.views,
+            "examples": examples[report.label],
+        }
+        for report in model.report()
+    ]
+    return {"objects": objects}
 
 
 def _picture_of(example: Crop) -> web.Response:

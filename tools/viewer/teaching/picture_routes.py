@@ -14,7 +14,7 @@ from keepsight.engine.boxes import Box
 from keepsight.engine.pictures.photos import decode_photo
 from keepsight.engine.pictures.pixels import encode_jpeg, shrunk
 from keepsight.engine.teaching.locate import locate_object
-from keepsight.stream.wire.codec import Record
+from keepsight.stream.records import Record
 
 from ..pipeline import Pipeline
 from .editor import ModelEditor
@@ -89,7 +89,7 @@ class PictureRoutes:
         wanted.label = wanted.label_in(current)
         if wanted.source in self._followed:
             raise KeepsightError(f"An object is being followed in {wanted.source} already; wait a few seconds")
-        known = [crop for crop in current.model._material.views if crop.label == wanted.label]
+        known = [crop for crop in current._material.views if crop.label == wanted.label]
         follower = Follower([Sighting(crop.picture, crop.box) for crop in known])
         self._followed[wanted.source] = None
         frames = 0

@@ -1,14 +1,14 @@
 """The questions that learning has left for the user, as the page lists and answers them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from keepsight.engine import KeepsightError, Model
 from keepsight.engine.learning.questions import Questions
-from keepsight.stream.wire.codec import Record
+from keepsight.stream.records import Record
 
-from .editor import Change, Current, ModelEditor, Saved
+from .editor import Change, ModelEditor, Saved
 from .edits import taught
 
 
@@ -17,37 +17,34 @@ class WaitingQuestions:
         self.store = Questions(model)
         self._described: tuple[object, Record] = None, {}
 
-    def describe(self, labels: Sequence[str]) -> Record:
+    def describe(self, objects: Mapping[str, str]) -> Record:
         """Return the questions, most useful first, or why they cannot be read. The file is read when it changes."""
-        version: list[object] = [*labels]
+        version: list[object] = [*objects.items()]
         with suppress(OSError):
             status = self.store.path.stat()
             version += status.st_ino, status.st_mtime_ns
         if version != self._described[0]:
-            self._described = version, self._read(labels)
+            self._described = version, self._read(objects)
         return self._described[1]
 
     def answer(self, id: str, is_it: bool | None, editor: ModelEditor) -> Saved:
         """None skips the question. It waits on if the model cannot be changed."""
         question = self.store.get(id)
 
-        def plan(current: Current) -> Change:
-            description = taught(current.model, question.label, bool(is_it))
+        def plan(current: Model) -> Change:
+            description = taught(current, current._objects.get(question.label, question.label), bool(is_it))
             return Change(description, lambda model, progress: question.taught_to(model, bool(is_it), progress))
 
         saved = Saved("Skipped") if is_it is None else editor.change(plan)
         self.store.settle(id)
         return saved
 
-    def follow(self, model: Model, renamed: Mapping[str, str]) -> None:
-        """Have the questions go with their objects. When a joining is undone, they stay with the one that remains."""
-        with suppress(KeepsightError):  # `describe` tells of a damaged file
-            self.store.rename({old: new for old, new in renamed.items() if old not in model.labels})
-
-    def _read(self, labels: Sequence[str]) -> Record:
+    def _read(self, objects: Mapping[str, str]) -> Record:
         try:
-            waiting = self.store.waiting(labels)
+            waiting = self.store.waiting(objects)
         except KeepsightError as error:
             return {"waiting": [], "problem": str(error)}
-        rows = [{"id": one.id, "label": one.label, "box": one.box, "source": one.place.source} for one in waiting]
+        rows = [
+            {"id": one.id, "label": objects[one.label], "box": one.box, "source": one.place.source} for one in waiting
+        ]
         return {"waiting": rows, "problem": None}

@@ -48,7 +48,7 @@ function objectCard(object, teachPanel) {
   const card = element("article.object", { "aria-label": label }, parts);
   card.update = (now) => {
     meter.value = now.strength;
-    setText(summary, `Strength ${percent(now.strength)} · ${count(now.views.length, "view")}`);
+    setText(summary, `Strength ${percent(now.strength)} · ${count(now.views, "view")}`);
     setRows(warnings, now.warnings, (warning) => element("p.warning", {}, warning));
     for (const group of groups) group.update(now.examples);
   };
@@ -61,9 +61,9 @@ function exampleGroup(object, { kind, noun, action, heading, clear }) {
     const close = iconButton("close", "", () => remove([example]));
     const number = element("small.number"); // the one by which a warning names the view
     const image = element("img", { src: `api/model/example/${example.id}`, alt: "", loading: "lazy" });
-    const update = ({ index, position }) => {
+    const update = ({ number: counted, position }) => {
       close.title = close.ariaLabel = `Remove ${noun} ${position + 1} of ${object.label}`;
-      setText(number, kind === "negative" ? "" : `${index + 1}`);
+      setText(number, `${counted ?? ""}`);
     };
     return Object.assign(element("span.thumbnail", {}, image, number, close), { update });
   };

@@ -28,7 +28,7 @@ def test_a_jump_of_the_time_of_day_does_not_lengthen_a_visit():
     scenario = Scenario(zones={"right": RIGHT_HALF}).show(2, mug(400))
     for frame in range(50, 200):
         fields = {"width": 640, "height": 480, "hypotheses": [mug(400)] * (frame < 100)}
-        scenario.tracked.add_frame(
+        scenario.source.add_frame(
             Searched(source="door", frame=frame, time=1e9 + frame / 25, clock=frame / 25, **fields)
         )
     (end,) = scenario.events("end")
@@ -107,7 +107,7 @@ def test_a_source_chooses_what_it_reports(source, labels):
 
 def test_going_offline_ends_nothing_even_if_the_camera_returns_at_another_size():
     scenario = Scenario().show(1, mug(400, 300)).show(2)
-    scenario.tracked.add_notice(Notice(source="door", type="offline", reason="unplugged"))
+    scenario.source.add_notice(Notice(source="door", type="offline", reason="unplugged"))
     scenario.frame += 25 * 3600
     scenario.show(0.2, width=1920, height=1440).show(1, mug(1200, 900, size=180), width=1920, height=1440)
     assert [event["type"] for event in scenario.events("online", "offline", "new", "end")] == [
@@ -140,7 +140,7 @@ def test_a_frame_that_failed_has_an_error_and_counts_against_no_track():
 
 
 def test_near_misses_are_what_no_track_claims():
-    detail = Scenario().show(1, mug(), mug(400, score=0.4)).tracked.detail()
+    detail = Scenario().show(1, mug(), mug(400, score=0.4)).source.detail()
     assert [one["track"] for one in detail["detections"]] == [1]
     assert [one["box"][0] for one in detail["near_misses"]] == [400]
 
@@ -194,7 +194,7 @@ def test_each_zone_gets_a_picture_of_the_last_moment_in_it():
 
 def test_a_rest_counts_in_full_and_one_miss_after_it_ends_nothing():
     scenario = Scenario(fps=0.25).show(12, mug(), after_rest=True)
-    assert scenario.tracked.tracker.now == pytest.approx(8)
+    assert scenario.monitor.tracking.now == pytest.approx(8)
     assert scenario.show(0, after_rest=True).told() == ["new"] and scenario.states() == ["missed"]
 
 
@@ -202,5 +202,5 @@ def test_a_faint_match_elsewhere_is_a_target_only_while_its_like_is_lost():
     faint = mug(400, 300, score=0.3)
     scenario = Scenario().show(1, mug(), faint)
     assert scenario.states() == ["seen"]
-    lost, lead = scenario.show(0.3, faint, mug(400, 100, score=0.26), mug(score=0.3, label="van")).tracked.targets()
+    lost, lead = scenario.show(0.3, faint, mug(400, 100, score=0.26), mug(score=0.3, label="van")).monitor.targets()
     assert (lost.state, lead.state, lead.box) == ("missed", "faint", faint[2])

@@ -89,7 +89,7 @@ def test_a_cover_may_fill_most_of_the_picture(colour, right):
 def test_a_track_follows_a_camera_that_is_nudged_while_the_object_is_hidden():
     x, y, width, height = TRUTH.box
     scenario = parked().show(3, image=covered(THERE)).show(3, image=nudged(covered(THERE)))
-    assert scenario.tracked.visit(1).box == pytest.approx((x + 27, y - 14, width, height), abs=3)
+    assert scenario.monitor.visit(1).box == pytest.approx((x + 27, y - 14, width, height), abs=3)
     scenario.show(2, ("van", 0.9, (x + 27, y - 14, width, height)), image=nudged(THERE))
     assert [event["track"] for event in scenario.events("new", "end")] == [1]
 
@@ -102,7 +102,7 @@ def test_an_unchanged_place_stands_in_for_the_detector_only_as_long_as_the_objec
 def test_a_new_model_that_does_not_find_the_object_ends_it_unless_it_is_hidden():
     seen, hidden = parked(seconds=20), parked().show(2, image=covered(THERE))
     for scenario in seen, hidden:
-        scenario.tracked.set_labels(["van"], {})
+        scenario.change({"van": "van"})
     assert story(seen.show(3, image=THERE)) == ["new", "end"]
     assert story(hidden.show(5, image=covered(THERE))) == ["new", "hidden"]
 
@@ -122,7 +122,7 @@ def test_the_benefit_of_the_doubt_has_a_limit(image, limit):
 
 def test_a_copy_elsewhere_does_not_take_a_hidden_objects_track():
     scenario = parked().show(2, image=covered(THERE)).show(3, mug(520, 20, label="van", size=90), image=covered(THERE))
-    assert [(visit.number, visit.hidden) for visit in scenario.tracked.visits.values()] == [(1, True), (2, False)]
+    assert [(visit.number, visit.hidden) for visit in scenario.monitor.visits.values()] == [(1, True), (2, False)]
 
 
 def test_an_object_that_was_seen_to_move_away_is_not_taken_for_hidden():
@@ -134,7 +134,7 @@ def test_an_object_that_was_seen_to_move_away_is_not_taken_for_hidden():
 
 def test_an_offline_camera_is_no_absence():
     scenario = parked(**ABSENT).show(4, image=GONE)
-    scenario.tracked.add_notice(Notice(source="door", type="offline", reason="unplugged"))
+    scenario.source.add_notice(Notice(source="door", type="offline", reason="unplugged"))
     scenario.frame += 7200
     assert story(scenario.show(5, image=GONE)) == ["new", "end"]
     assert story(scenario.show(2, image=GONE)) == ["new", "end", "alert"]

@@ -4,15 +4,15 @@ import pytest
 
 from keepsight.engine import Detector
 from keepsight.engine.boxes import iou, shared_area
+from keepsight.engine.options import SearchOptions
 from keepsight.engine.search import layout, pyramid
 from keepsight.engine.sizes import SMALLEST_FOUND
 from keepsight.stream import Tracker
 from keepsight.stream.monitoring.planning.cache import HypothesisCache
 from keepsight.stream.monitoring.planning.changes import Glance
+from keepsight.stream.monitoring.planning.plan import Hypothesis, SearchPlan, Target, Tile
 from keepsight.stream.monitoring.planning.planner import Planner
 from keepsight.stream.monitoring.planning.searching import carry_out, pieces_of
-from keepsight.stream.wire.jobs import Hypothesis, Search, SearchPlan, Tile
-from keepsight.stream.wire.link import Target
 from keepsight.tools.demo import scene
 
 EMPTY = scene.compose([])[0]
@@ -21,7 +21,7 @@ BOX = (300, 200, 60, 60)
 
 
 def started(image=EMPTY, search=(), **options):
-    planner = Planner(Search(min_score=0.25, **dict(search)), **options)
+    planner = Planner(SearchOptions(min_score=0.25, **dict(search)), **options)
     assert planner.plan(Glance(image), 0).whole
     return planner
 
@@ -194,4 +194,4 @@ class TestLargeFrames:
 
     @pytest.mark.parametrize("search", [{"resolution": 1280}, {"resolution": 0}, {"min_size": 100}])
     def test_none_of_this_is_done_if_the_user_has_said_how_finely_to_search(self, search):
-        assert not Planner(Search(min_score=0.25, **search)).plan(Glance(self.BLANK), 0).tiles
+        assert not Planner(SearchOptions(min_score=0.25, **search)).plan(Glance(self.BLANK), 0).tiles

@@ -6,12 +6,12 @@ from datetime import datetime
 import pytest
 from pydantic import ValidationError
 
-from keepsight.engine import KeepsightError
 from keepsight.stream.monitoring.lines import Crossing, LineMap
-from keepsight.stream.monitoring.rules.monitor import RuleMonitor, Sighting
-from keepsight.stream.monitoring.rules.scope import Scope, place_rule
+from keepsight.stream.monitoring.names import Names
+from keepsight.stream.monitoring.rules.judging import RuleJudge, Sighting
 from keepsight.stream.monitoring.rules.wording import duration
-from keepsight.stream.settings import Rule
+from keepsight.stream.monitoring.settings import MonitorSettings, Rule
+from keepsight.stream.monitoring.setup import Drawn, Setup
 
 UPRIGHT = ((0.5, 0.2), (0.5, 0.8))
 
@@ -25,8 +25,8 @@ class Story:
 
     def __init__(self, time=0, source="yard", **keys):
         self.rules = {"rule": Rule(object="bin", source=source, **keys)}
-        self.monitor = RuleMonitor("yard", 2.5)
-        self.monitor.set_rules(self.rules)
+        self.monitor = RuleJudge("yard", 2.5)
+        self.monitor.set_rules(self.rules, Names())
         self.time, self.began, self.events = time, time, []
 
     def show(self, seconds, *sightings):
@@ -38,9 +38,9 @@ class Story:
 
     def restart(self, after):
         saved = json.dumps(self.monitor.save())
-        self.monitor, self.time = RuleMonitor("yard", 2.5), self.time + after
+        self.monitor, self.time = RuleJudge("yard", 2.5), self.time + after
         self.monitor.restore(json.loads(saved))
-        self.events += self.monitor.set_rules(self.rules)
+        self.events += self.monitor.set_rules(self.rules, Names())
         return self
 
     def told(self):
@@ -128,10 +128,9 @@ def test_a_restart_neither_repeats_an_alert_nor_loses_time_nor_counts_the_outage
 
 def test_a_changed_rule_clears_and_a_renamed_object_does_not():
     story = Story(when="present").show(5, bin_())
-    story.monitor.rename({"bin": "tub"})
-    assert story.monitor.set_rules({"rule": Rule(when="present", object="tub", source="yard")}) == []
-    assert story.show(5, bin_(label="tub")).told() == [("alert", 1)]
-    assert [event["reason"] for event in story.monitor.set_rules({})] == ["removed"]
+    assert story.monitor.set_rules(story.rules, Names(objects={"bin": "tub"})) == []
+    assert story.show(5, bin_()).told() == [("alert", 1)]
+    assert [event["reason"] for event in story.monitor.set_rules({}, Names())] == ["removed"]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +149,10 @@ def test_a_rule_that_makes_no_sense_is_refused(keys, complaint):
         Rule(object="bin", **keys)
 
 
-SCOPES = {"yard": Scope(["bin", "van"], ["kerb"], {"gate": UPRIGHT}), "hall": Scope(["bin"], [], {})}
+SOURCES = {
+    "yard": {"zones": {"kerb": [[0, 0], [1, 0], [1, 1]]}, "lines": {"gate": UPRIGHT}},
+    "hall": {"objects": ["bin"]},
+}
 
 
 @pytest.mark.parametrize(
@@ -168,11 +170,11 @@ SCOPES = {"yard": Scope(["bin", "van"], ["kerb"], {"gate": UPRIGHT}), "hall": Sc
 )
 def test_a_rule_applies_where_all_that_it_names_exists(keys, outcome):
     rule = Rule(**{"when": "absent", "object": "bin"} | keys)
+    setup = Setup(MonitorSettings(sources=SOURCES, rules={"rule": rule}), Drawn(), {"bin": "bin", "van": "van"})
     if isinstance(outcome, str):
-        with pytest.raises(KeepsightError, match=outcome):
-            place_rule(rule, SCOPES)
+        assert outcome in setup.problems["rule"] and not setup.placed["rule"]
     else:
-        assert {name: placed.source for name, placed in place_rule(rule, SCOPES).items()} == outcome
+        assert {name: placed.source for name, placed in setup.placed["rule"].items()} == outcome
 
 
 @pytest.mark.parametrize("reverse", [False, True])

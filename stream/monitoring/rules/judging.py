@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
-from ...settings import Rule, minutes_in
-from ...wire.codec import Record, is_unix_time
+from ...records import Record, is_unix_time
 from ..lines import Crossing
+from ..names import Names
+from ..settings import Rule, minutes_in
 from .wording import alert_message, clear_message
 
 _ROUNDING = 1e-6  # seconds lost in adding up the times of frames
@@ -41,43 +43,39 @@ class _State:
     """The object, when it was last there."""
 
 
-class RuleMonitor:
+class RuleJudge:
     """`settle_seconds` is how long tracking needs to find what is there. No absence is believed before that."""
 
     def __init__(self, source: str, settle_seconds: float) -> None:
         self.rules: dict[str, Rule] = {}
+        self._names = Names()
         self._source = source
         self._settle_seconds = settle_seconds
         self._watched = 0.0
         self._states: dict[str, _State] = {}
         self._stays: dict[str, dict[int, float]] = {}  # of a `present` rule: the seconds of each track
 
-    def set_rules(self, rules: Mapping[str, Rule]) -> list[Record]:
+    def set_rules(self, rules: Mapping[str, Rule], names: Names) -> list[Record]:
         """A rule that is new or changed starts afresh. Return the `clear` events of those that end while true."""
-        events = []
-        for name, rule in self.rules.items():
-            if rules.get(name) != rule:
-                self._stays.pop(name, None)
-                if self._states.pop(name).active:
-                    events.append(self._clear(name, {"reason": "removed"}))
+        self._names, events = names, []
+        for id, rule in self.rules.items():
+            if rules.get(id) != rule:
+                self._stays.pop(id, None)
+                if self._states.pop(id).active:
+                    events.append(self._clear(id, {"reason": "removed"}))
         self.rules = dict(rules)
-        self._states = {name: self._states.get(name, _State()) for name in rules}
+        self._states = {id: self._states.get(id, _State()) for id in rules}
         return events
-
-    def rename(self, renamed: Mapping[str, str]) -> None:
-        """Follow objects to their new labels, and forget nothing."""
-        for name, rule in self.rules.items():
-            self.rules[name] = rule.with_labels(renamed)
 
     def save(self) -> dict[str, Record]:
         """Return each rule's state, as JSON, for `restore`."""
-        return {name: asdict(self._states[name]) | {"rule": rule.model_dump()} for name, rule in self.rules.items()}
+        return {id: asdict(self._states[id]) | {"rule": rule.model_dump()} for id, rule in self.rules.items()}
 
     def restore(self, saved: Mapping[str, Record]) -> None:
         """Go on from an earlier process. Follow this with `set_rules`, which clears what has changed since."""
-        for name, state in saved.items():
-            self.rules[name] = Rule.model_validate(state["rule"])
-            self._states[name] = _State(**{key: value for key, value in state.items() if key != "rule"})
+        for id, state in saved.items():
+            self.rules[id] = Rule.model_validate(state["rule"])
+            self._states[id] = _State(**{key: value for key, value in state.items() if key != "rule"})
 
     def restart(self) -> None:
         """Forget the times, as after a jump within a file."""
@@ -87,45 +85,45 @@ class RuleMonitor:
             state.held, state.alerted = 0.0, None
 
     def describe(self) -> dict[str, Record]:
-        """Return each rule's entry in the status."""
+        """Return each rule's entry in the status, by name."""
         return {
-            name: {"when": rule.when, "object": rule.object, "active": self._states[name].active}
-            for name, rule in self.rules.items()
+            self._names.rules.get(id, id): {"id": id, "active": self._states[id].active}
+            | self._named(id).model_dump(include={"when", "object"})
+            for id in self.rules
         }
 
-    def subjects(self, name: str, sightings: Sequence[Sighting]) -> list[Sighting]:
+    def subjects(self, id: str, sightings: Sequence[Sighting]) -> list[Sighting]:
         """Return the tracks that a rule is about."""
-        rule = self.rules[name]
-        return [
-            one for one in sightings if one.fields["label"] == rule.object and rule.zone in (None, *one.fields["zones"])
-        ]
+        rule, label = self.rules[id], partial(self._names.name, "object", self._source)
+        about = (one for one in sightings if label(one.fields["label"]) == label(rule.object))
+        return [one for one in about if rule.zone in (None, *one.fields["zones"])]
 
     def advance(self, sightings: Sequence[Sighting], seconds: float, time: float) -> list[Record]:
         """Take in a frame at `time`, after `seconds` more of watching, which leave out any time offline."""
         self._watched += seconds
         events = []
-        for name, rule in self.rules.items():
-            subjects = self.subjects(name, sightings)
+        for id, rule in self.rules.items():
+            subjects = self.subjects(id, sightings)
             if rule.when == "crossed":
-                events += self._cross(name, subjects, time)
-            elif event := self._judge(name, subjects, seconds, time):
+                events += self._cross(id, subjects, time)
+            elif event := self._judge(id, subjects, seconds, time):
                 events.append(event)
         return events
 
-    def _cross(self, name: str, subjects: list[Sighting], time: float) -> list[Record]:
-        rule = self.rules[name]
+    def _cross(self, id: str, subjects: list[Sighting], time: float) -> list[Record]:
+        rule = self.rules[id]
         return [
-            self._alert(name, one.fields | crossing._asdict(), time)
+            self._alert(id, one.fields | crossing._asdict(), time)
             for one in subjects
             for crossing in one.crossings
             if rule.line in (None, crossing.line)
             and rule.direction in (None, crossing.direction)
-            and self._may_alert(name, time)
+            and self._may_alert(id, time)
         ]
 
-    def _judge(self, name: str, subjects: list[Sighting], seconds: float, time: float) -> Record | None:
+    def _judge(self, id: str, subjects: list[Sighting], seconds: float, time: float) -> Record | None:
         """A missing track may or may not be there. Time counts if either makes the rule true; an alert needs both."""
-        rule, state = self.rules[name], self._states[name]
+        rule, state = self.rules[id], self._states[id]
         sure = [one for one in subjects if not one.missing and (_wants_fewer(rule) or not one.conjectured)]
         if sure:
             latest = max(sure, key=lambda one: one.last_seen)
@@ -135,7 +133,7 @@ class RuleMonitor:
             return None  # what was there before a restart has yet to be found
         truths = [_is_true(rule, len(tracks), known=bool(state.last)) for tracks in (subjects, sure)]
         if rule.when == "present":
-            state.held = self._longest_stay(name, subjects, seconds)
+            state.held = self._longest_stay(id, subjects, seconds)
         elif any(truths):
             state.held += seconds
         elif settled or _wants_fewer(rule):
@@ -144,50 +142,54 @@ class RuleMonitor:
             over = not any(truths) and (settled or _wants_fewer(rule))
             if over or not _is_within_hours(rule, time):
                 state.active = False
-                return self._clear(name, {"reason": "ended" if over else "hours", "count": len(subjects)})
-        elif all(truths) and (settled or not _wants_fewer(rule)) and self._may_alert(name, time):
-            facts = self._facts(name, sure)
+                return self._clear(id, {"reason": "ended" if over else "hours", "count": len(subjects)})
+        elif all(truths) and (settled or not _wants_fewer(rule)) and self._may_alert(id, time):
+            facts = self._facts(id, sure)
             if facts["seconds"] + _ROUNDING >= rule.seconds:
                 state.active = True
-                return self._alert(name, facts | {"seconds": round(facts["seconds"], _TIME_DIGITS)}, time)
+                return self._alert(id, facts | {"seconds": round(facts["seconds"], _TIME_DIGITS)}, time)
         return None
 
-    def _longest_stay(self, name: str, subjects: list[Sighting], seconds: float) -> float:
+    def _longest_stay(self, id: str, subjects: list[Sighting], seconds: float) -> float:
         """Objects that pass one after another do not add up. The first after a restart goes on from before it."""
-        before = self._stays.get(name)
-        carried = self._states[name].held if before is None else 0.0
+        before = self._stays.get(id)
+        carried = self._states[id].held if before is None else 0.0
         tracks = [one.fields["track"] for one in subjects]
-        self._stays[name] = {
+        self._stays[id] = {
             track: before[track] + seconds if before and track in before else carried for track in tracks
         }
-        return max(self._stays[name].values(), default=0.0)
+        return max(self._stays[id].values(), default=0.0)
 
-    def _facts(self, name: str, sure: list[Sighting]) -> Record:
-        rule, state = self.rules[name], self._states[name]
+    def _facts(self, id: str, sure: list[Sighting]) -> Record:
+        rule, state = self.rules[id], self._states[id]
         facts = {"seconds": state.held, "count": len(sure)}
         if rule.when == "present":
-            stays = self._stays[name]
+            stays = self._stays[id]
             longest = max(sure, key=lambda one: stays[one.fields["track"]]).fields
             return longest | facts | {"seconds": stays[longest["track"]]}
         if rule.when == "absent":
             return {key: state.last[key] for key in ("track", "box", "last_seen") if state.last} | facts
         return facts
 
-    def _may_alert(self, name: str, time: float) -> bool:
-        rule, alerted = self.rules[name], self._states[name].alerted
+    def _may_alert(self, id: str, time: float) -> bool:
+        rule, alerted = self.rules[id], self._states[id].alerted
         return _is_within_hours(rule, time) and (alerted is None or abs(time - alerted) + _ROUNDING >= rule.cooldown)
 
-    def _alert(self, name: str, facts: Record, time: float) -> Record:
-        self._states[name].alerted = time
-        return self._event("alert", name) | facts | {"message": alert_message(self.rules[name], self._source, facts)}
+    def _alert(self, id: str, facts: Record, time: float) -> Record:
+        self._states[id].alerted = time
+        message = alert_message(self._named(id), self._source, self._names.named(facts, self._source))
+        return self._event("alert", id) | facts | {"message": message}
 
-    def _clear(self, name: str, facts: Record) -> Record:
-        return self._event("clear", name) | facts | {"message": clear_message(self.rules[name], self._source, facts)}
+    def _clear(self, id: str, facts: Record) -> Record:
+        return self._event("clear", id) | facts | {"message": clear_message(self._named(id), self._source, facts)}
 
-    def _event(self, kind: str, name: str) -> Record:
-        rule = self.rules[name]
+    def _named(self, id: str) -> Rule:
+        return self.rules[id].model_copy(update=self._names.named(dict(self.rules[id]), self._source))
+
+    def _event(self, kind: str, id: str) -> Record:
+        rule = self.rules[id]
         zones = [] if rule.zone is None else [rule.zone]
-        return {"type": kind, "rule": name, "when": rule.when, "label": rule.object, "zones": zones}
+        return {"type": kind, "rule": id, "when": rule.when, "label": rule.object, "zones": zones}
 
 
 def _wants_fewer(rule: Rule) -> bool:
