@@ -13,7 +13,7 @@ from .errors import KeepsightError
 from .model_file import read_model, write_model
 from .names import Table, renamed
 from .pictures.view import AnyPicture, View, as_bgr, checked_label
-from .progress import Progress
+from .progress import Progress, unreported
 from .search.layout import BLOCK, PARTS, WINDOW, CompiledView
 from .teaching.basis import Basis
 from .teaching.material import Crop, Material, crop_of
@@ -241,7 +241,7 @@ class Model:
             # Imported here, since opening a model should not wait for SciPy and the compiler.
             from .teaching.compiling import basis_for, compile_views
 
-            report = progress or (lambda stage, share: None)
+            report = progress or unreported
             basis = basis or basis_for(material.clutter, report)
             arrays |= compile_views(list(missing.values()), basis, material.rotation, report)
         model._basis, model._compiled = basis, assembled(material, basis, arrays)

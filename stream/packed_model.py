@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from keepsight.engine.files.archive import write_atomically
+from keepsight.engine.files.writing import write_atomically
 
 from .records import Message, Record
 from .wire.codec import pack, unpack_record

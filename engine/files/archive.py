@@ -4,14 +4,10 @@ import io
 import json
 import math
 import os
-import secrets
-import shutil
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -19,6 +15,7 @@ import numpy as np
 from ..errors import KeepsightError
 from ..limits import MOST_MODEL_BYTES
 from .locking import locked
+from .writing import write_atomically
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -37,36 +34,6 @@ _DAMAGE = (
     TypeError,
     ValueError,
 )
-
-
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace the file in one step, so that a crash or a full disk leaves the old one whole."""
-    target = Path(path).resolve()
-    draft = target.parent / f".{secrets.token_hex(8)}.part"
-    try:
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.is_file():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-        _sync_folder(target.parent)
-    except OSError as error:
-        raise KeepsightError(f"cannot write {path}: {error.strerror}; check the folder and its free space") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make a renaming survive a loss of power, where the system can."""
-    with suppress(OSError):
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
 
 
 def pack(kind: str, version: int, header: Header, arrays: Mapping[str, np.ndarray], compress: bool = True) -> bytes:

@@ -110,6 +110,7 @@ class Camera:
                 if self._online is False and reason not in told:  # it may come back with another certificate
                     log.warning("%s is still offline: %s", self._name, reason)
                     told.add(reason)
+                    self._inbox.announce(Notice(source=self._name, type="offline", reason=reason))
             except (av.error.ExitError, TimeoutError):
                 reason = f"no answer for {self._source.timeout:g} s"
             except (av.FFmpegError, OSError) as error:

@@ -16,7 +16,7 @@ import av
 import platformdirs
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.files.archive import write_atomically
+from keepsight.engine.files.writing import write_atomically
 
 from .login import CameraError, split_login
 

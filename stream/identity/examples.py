@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.files.archive import write_atomically
+from keepsight.engine.files.writing import write_atomically
 from keepsight.engine.pictures.pixels import encode_jpeg, shrunk
 
 from ..media.listing import list_files, list_folders

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -163,13 +163,10 @@ class RequestServer:
         return self._emitter.sources[source]
 
     def _tracks(self) -> Record:
-        tracks: Iterator[Record] = (
-            {"source": name, "identity": None} | visit.fields() | visit.stay()
-            for name, source in self._emitter.sources.items()
-            for visit in source.monitor.visits.values()
+        visits = (
+            (source, visit) for source in self._emitter.sources.values() for visit in source.monitor.visits.values()
         )
-        illustrated = (track | self._source(track["source"]).media.paths(track) for track in tracks)
-        return {"tracks": list(map(self._emitter.setup.names.named, illustrated))}
+        return {"tracks": [{"identity": None} | source.described(visit, visit.stay()) for source, visit in visits]}
 
     def _rules(self) -> Record:
         setup = self._emitter.setup

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from ..monitoring.monitor import Monitor
-from ..monitoring.tracks.visit import explain
+from ..monitoring.tracks.visit import Visit, explain
 from ..records import Record
 from ..settings import PipelineSettings
 from ..wire.link import Bookmark, Notice, Searched
@@ -44,7 +44,7 @@ class MonitoredSource:
     def add_notice(self, notice: Notice) -> None:
         if notice.type == "cut":
             self.monitor.cut()
-        elif notice.type != self.monitor.state:
+        elif (notice.type, notice.reason) != (self.monitor.state, self._failure):
             self._failure, self._has_picture = notice.reason, False
             self.monitor.set_state(notice.type, notice.reason)
 
@@ -64,15 +64,18 @@ class MonitoredSource:
         """Return the events that would end the open tracks if this process died now."""
         return [ending | self.media.paths(ending) for ending in self.monitor.endings()]
 
+    def described(self, visit: Visit, times: Record | None = None) -> Record:
+        """Return an open track as a client is told of it."""
+        fields = {"source": self.name} | visit.fields() | (times or {})
+        return self.monitor.assignment.names.named(fields | self.media.paths(fields))
+
     def detail(self) -> Record | None:
         """Return the last frame's record with all that a viewer can show about it."""
-        monitor, named = self.monitor, self.monitor.assignment.names.named
+        monitor = self.monitor
         if not (last := monitor.last):
             return None
         detections = [
-            explain(visit.track.detection)
-            | named(visit.fields(), self.name)
-            | {"seen": visit.track.seen == monitor.tracking.now}
+            explain(visit.track.detection) | self.described(visit) | {"seen": visit.track.seen == monitor.tracking.now}
             for visit in monitor.shown()
         ]
         return monitor.moment() | {
@@ -81,7 +84,7 @@ class MonitoredSource:
             "position": last.position,
             "detections": detections,
             "near_misses": [explain(one) for one in monitor.tracking.unmatched[:_MOST_NEAR_MISSES]],
-            "hidden": [named(visit.fields(), self.name) for visit in monitor.visits.values() if visit.hidden],
+            "hidden": [self.described(visit) for visit in monitor.visits.values() if visit.hidden],
         }
 
     def bookmark(self) -> Bookmark:

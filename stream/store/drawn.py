@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.files.archive import write_atomically
 from keepsight.engine.files.locking import locked
+from keepsight.engine.files.writing import write_atomically
 
 from ..logs import log
 from ..monitoring.setup import Drawn, Setup

@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.files.archive import write_atomically
+from keepsight.engine.files.writing import write_atomically
 
 from .layout import DATABASE, UPTIME
 

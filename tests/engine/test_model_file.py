@@ -35,7 +35,7 @@ def opens_or_is_refused(path, data):
     return True
 
 
-def test_version_1_opens_whole_and_is_saved_as_version_2(path, caplog):
+def test_version_1_opens_whole_and_is_saved_in_the_present_version(path, caplog):
     header, arrays = read_archive(SAMPLES / "robot-v1.keepsight", "model", 1)
     Model.load(SAMPLES / "robot-v1.keepsight").save(path)
     assert "--refit" in caplog.text
@@ -61,13 +61,20 @@ def test_version_2_opens_whole_whichever_features_it_was_compiled_for(path, reci
     assert [found.label for found in Detector(model).detect(scene.image_at(0))] == ["robot"]
 
 
+def test_an_objects_id_is_its_label_in_version_2_and_is_stored_in_version_3():
+    assert Model.load(SAMPLE)._objects == {"robot": "robot"}
+    model = Model.load(SAMPLES / "robot-v3.keepsight")
+    assert (model._objects, len(model.views), len(model.negatives)) == ({"robot": "droid"}, 1, 1)
+    assert [found.label for found in Detector(model).detect(scene.image_at(0))] == ["droid"]
+
+
 def test_saving_and_loading_changes_nothing(model, demo_model, path):
     model.save(path)
     assert path.read_bytes() == demo_model.read_bytes()
 
 
 def test_a_newer_format_asks_for_an_upgrade(path):
-    path.write_bytes(pack("model", 3, HEADER, ARRAYS))
+    path.write_bytes(pack("model", 4, HEADER, ARRAYS))
     with pytest.raises(KeepsightError, match="upgrade"):
         Model.load(path)
 
@@ -98,7 +105,7 @@ def test_damaged_arrays(path, name):
 
 @SEEDED
 @given(
-    st.sampled_from(["rotation", "views", "negatives", "clutter", "basis", "entries"]),
+    st.sampled_from(["rotation", "views", "negatives", "clutter", "basis", "entries", "names"]),
     st.recursive(
         st.none() | st.floats() | st.integers() | st.text(max_size=3),
         lambda inner: (
@@ -108,4 +115,4 @@ def test_damaged_arrays(path, name):
     ),
 )
 def test_a_damaged_header(path, key, value):
-    opens_or_is_refused(path, pack("model", 2, HEADER | {key: value}, ARRAYS, False))
+    opens_or_is_refused(path, pack("model", 3, HEADER | {"names": [], key: value}, ARRAYS, False))

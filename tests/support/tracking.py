@@ -39,6 +39,7 @@ class Scenario:
                 self.source.add_frame(Searched(source="door", frame=self.frame, time=now, clock=now, **fields))
             )
             self.frame += 1
+            self.events()
         return self
 
     def change(self, objects=None, drawn=None):

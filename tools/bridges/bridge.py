@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.files.archive import write_atomically
+from keepsight.engine.files.writing import write_atomically
 from keepsight.stream.client.feed import Delivery
 from keepsight.stream.logs import Trouble
 from keepsight.stream.service import Context

@@ -7,7 +7,7 @@ import pytest
 from keepsight.engine import KeepsightError
 from keepsight.engine.learning.questions import MOST_WAITING, Place, Question, Questions
 
-LABELS = "mug", "bin"
+LABELS = {label: label for label in ("mug", "bin")}
 SAMPLE = Path(__file__).parents[2] / "samples" / "things-v1"
 
 

@@ -102,7 +102,7 @@ def test_an_unchanged_place_stands_in_for_the_detector_only_as_long_as_the_objec
 def test_a_new_model_that_does_not_find_the_object_ends_it_unless_it_is_hidden():
     seen, hidden = parked(seconds=20), parked().show(2, image=covered(THERE))
     for scenario in seen, hidden:
-        scenario.change({"van": "van"})
+        scenario.monitor.doubt()
     assert story(seen.show(3, image=THERE)) == ["new", "end"]
     assert story(hidden.show(5, image=covered(THERE))) == ["new", "hidden"]
 

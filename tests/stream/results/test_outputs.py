@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import numpy as np
 
 from keepsight.stream.media.video import VideoFile
-from keepsight.stream.monitoring.settings import Areas
 from keepsight.stream.results import outputs
 from keepsight.stream.settings import PipelineSettings
 from keepsight.stream.write_faults import WriteFaults
@@ -32,7 +31,7 @@ def test_a_video_that_fails_half_way_goes_on_in_a_numbered_file(tmp_path, monkey
     monkeypatch.setattr(outputs, "_RETRY_SECONDS", 0)
 
     def write(frame):
-        video.write({"source": "door", "frame": frame, "detections": []}, frame / 25, Areas())
+        video.write({"source": "door", "frame": frame, "detections": []}, frame / 25, {})
 
     with largest_file(100_000):
         assert any(write(frame) or faults.unwritable for frame in range(200))

@@ -10,6 +10,7 @@ import pytest
 
 from keepsight.engine import KeepsightError
 from keepsight.stream.logs import Trouble
+from keepsight.stream.monitoring.names import Names
 from keepsight.stream.store.database import hold_folder, open_for_reading
 from keepsight.stream.store.drawn import read_drawn
 from keepsight.stream.store.journal import Journal
@@ -79,8 +80,10 @@ def test_events_that_the_disk_refuses_are_numbered_found_and_stored_later(tmp_pa
         assert journal.errors.count == 1 and stored(tmp_path) == [1]
         unsaved = [waiting | {"stored": when} for waiting, when in journal.unsaved]
         with closing(open_for_reading(tmp_path)) as reader, closing(Journal(tmp_path, durable=False)) as after_crash:
-            assert [found["seq"] for found in select_events(reader, EventFilter(), unsaved=unsaved)] == [1, 2]
-            assert [found["seq"] for found in select_events(reader, EventFilter(zone="gate"), unsaved=unsaved)] == [2]
+            assert [found["seq"] for found in select_events(reader, Names(), EventFilter(), unsaved=unsaved)] == [1, 2]
+            assert [
+                found["seq"] for found in select_events(reader, Names(), EventFilter(zone="gate"), unsaved=unsaved)
+            ] == [2]
             assert (after_crash.seq, after_crash.next_track("door")) == (2, 3)
     journal.close()
     assert stored(tmp_path) == [1, 2]

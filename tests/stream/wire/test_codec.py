@@ -21,7 +21,7 @@ MESSAGES = [
     jobs.Load(model="m", search=SearchOptions(min_score=0.2)),
     requests.GetEvents(source="door", after=3),
     requests.GetPicture(source="door", frame=3),
-    requests.SetAreas(source="door", zones={"gate": [(0, 0), (1, 0), (1, 1)]}),
+    requests.SetArea(source="door", before=None, after={"kind": "ignored", "points": [(0, 0), (1, 0), (1, 1)]}),
 ]
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.text() | st.binary(),

@@ -67,7 +67,8 @@ def test_sensors_follow_the_scene_through_every_kind_of_restart(tmp_path, demo_m
         run.wait_for(lambda: broker.says(f"{DESK}/status", "online") and broker.says(stale, ""))
         assert set(broker.history(sensors["robot"]["state_topic"])) == {"ON"}
 
-        run.control.set_area("desk #1", {"kind": "zone", "name": "left", "points": [[0, 0], [0.1, 0], [0, 0.1]]})
+        zone = {"kind": "zone", "name": "left", "points": run.source()["zones"]["left"]}
+        run.control.set_area("desk #1", zone | {"points": [[0, 0], [0.1, 0], [0, 0.1]]}, zone)
         run.wait_for(lambda: broker.says(sensors["robot in left"]["state_topic"], "OFF"))
         # Its entities are new, but not its history.
         run.control.set_model(Model.load(model).rename("robot", "droid"))

@@ -61,7 +61,7 @@ def test_a_missing_system_library_is_one_line_that_names_its_package(tmp_path):
         (["detect", "model", "video.mp4", "--min-score", "50"], "--min-score"),
         (["detect", "model", "video.mp4", "--min-score", "mug=nan"], "mug=nan is no score"),
         (["run", "model", "video.mp4", "--min-score", "=0.4"], "=0.4 is no score"),
-        (["detect", "model", "video.mp4", "--min-size", "90", "--max-size", "50"], "above --max-size"),
+        (["detect", "model", "video.mp4", "--min-size", "90", "--max-size", "50"], "above max_size"),
         (["teach", "photos"], "--output"),
     ],
 )

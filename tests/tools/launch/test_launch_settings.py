@@ -21,7 +21,7 @@ def test_the_first_releases_settings_are_read(monkeypatch):
     settings = read_settings(SAMPLE, {})
     assert settings.model == SAMPLE.parent / "demo.keepsight" and settings.storage.clips
     assert settings.sources["desk"].password.get_secret_value() == "p@ss" and "p@ss" not in repr(settings)
-    assert [settings.threshold("desk", label) for label in ("robot", "clock")] == [0.7, 0.6]
+    assert [settings.thresholds_of("desk").of(label) for label in ("robot", "clock")] == [0.7, 0.6]
 
 
 def test_options_overrule_the_file_key_by_key(tmp_path):
@@ -34,8 +34,8 @@ def test_options_overrule_the_file_key_by_key(tmp_path):
 def test_the_most_particular_threshold_holds(tmp_path):
     text = "thresholds = { mug = 0.1, cup = 0.2 }\n[sources.a]\nurl = 0\nmin_score = 0.7\nthresholds = { cup = 0.8 }"
     settings = read(tmp_path, text, thresholds={"pen": 0.3})
-    assert [settings.threshold("a", label) for label in ("mug", "cup", "pen", "van")] == [0.1, 0.8, 0.3, 0.7]
-    assert settings.lowest_threshold() == 0.1
+    assert [settings.thresholds_of("a").of(label) for label in ("mug", "cup", "pen", "van")] == [0.1, 0.8, 0.3, 0.7]
+    assert settings.search_options().min_score == 0.05
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):

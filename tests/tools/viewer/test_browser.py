@@ -134,6 +134,7 @@ def test_photos_teach_with_no_source_on_a_phone_behind_a_token_and_labels_stay_t
 
         press(page, "Rename <b>x</b>")
         page.keyboard.type("../a/#\n")
+        expect(page.get_by_role("dialog")).to_be_hidden()
         page.get_by_role("button", name="Remove view 2 of ../a/#").press("Enter")
         expect(page.get_by_role("article", name="../a/#")).to_contain_text("1 view")
         press(page, "Remove ../a/#")

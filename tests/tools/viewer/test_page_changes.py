@@ -54,8 +54,8 @@ def test_renaming_and_not_this_follow_an_object_whose_name_has_passed_to_another
     press(renaming, "Rename robot")
     with correcting.expect_response("**/api/model?"):
         correcting.locator(".detection", has_text="robot").click()
-    change(desk, "rename", label="robot", name="droid")
-    change(desk, "rename", label="juice", name="robot")
+    change(desk, "rename", label="robot", name="droid", join=False)
+    change(desk, "rename", label="juice", name="robot", join=False)
 
     press(correcting, "Not this")
     expect(notice(correcting)).to_contain_text("this is not droid")
@@ -70,7 +70,7 @@ def test_removing_an_object_that_is_gone_spares_the_one_that_has_its_name_now(de
     with held_back(page, "model/remove"):
         press(page, "Remove robot")
         change(desk, "remove", label="robot")
-        change(desk, "rename", label="juice", name="robot")
+        change(desk, "rename", label="juice", name="robot", join=False)
     expect(error(page)).to_contain_text("Robot has been removed or replaced meanwhile")
     assert desk.view_ids("robot") == juices
 

@@ -16,7 +16,9 @@ def test_questions_come_most_useful_first_and_one_key_answers_each(desk, visit):
     questions, robots = Questions(desk.model), desk.view_ids("robot")
     for label, usefulness in ("juice", 0.2), ("robot", 0.9), ("clock", 0.5):
         image, box = sighting("robot" if label == "robot" else "cassette", 160, 30)
-        questions.add([Question.about(image, Place(label, "desk", box), usefulness)], scene.LABELS)
+        questions.add(
+            [Question.about(image, Place(label, "desk", box), usefulness)], {label: label for label in scene.LABELS}
+        )
     page = visit("questions")
     expect(page.get_by_role("link", name="Questions")).to_contain_text("3")
     for label, key in ("robot", "y"), ("clock", "n"), ("juice", "s"):

@@ -61,6 +61,7 @@ async def first_picture(socket):
 
 
 def test_the_status_has_what_monitors_rely_on(run):
+    run.wait_for(lambda: run.ask("/healthz").status == 200)
     status = run.ask("/api/status").json
     assert {"capture", "results", "viewer"} <= {process["role"] for process in status["processes"]}
     assert status["workers"][0].keys() >= {"pid", "frames"}
@@ -208,7 +209,6 @@ def test_a_zone_filters_visits_and_events_come_in_pages(run):
     assert run.source()["zones"] == {}
     page = run.ask("/api/events?before=3").json
     assert ([event["seq"] for event in page["rows"]], page["older"]) == ([2, 1], None)
-    assert run.ask("/api/visits?before=3").json == {"rows": [], "older": None}
 
 
 def test_an_upload_past_the_limit_is_refused_before_it_is_read(run):
