@@ -24,6 +24,7 @@ import numpy as np
 
 from keepsight.engine import teach
 from keepsight.tools.demo import scene
+from support import filming
 from support.viewer import ViewedRun
 
 ROUNDS = 5
@@ -95,7 +96,7 @@ def main() -> None:
         else:
             image, truths = scene.compose([scene.Pose("robot", 200, 240), scene.Pose("clock", 450, 260)])
             box = next(truth.box for truth in truths if truth.label == "robot")
-        scene.write_video(folder / "still.mp4", [image] * 50)
+        filming.write_video(folder / "still.mp4", [image] * 50)
         with ViewedRun(folder, model, f"{SOURCE}={folder / 'still.mp4'}", "--realtime", "--loop") as run:
             run.wait_for(run.frames)
             totals = asyncio.run(measure(run, np.divide(box, 2 * image.shape[1::-1])))

@@ -23,7 +23,7 @@ import pytest
 import typer
 
 from keepsight.tools.demo import scene
-from support import exports
+from support import exports, filming
 from support.commands import command_lines, parse
 
 ROOT = Path(__file__).parent.parent
@@ -46,8 +46,8 @@ def example_files(tmp_path_factory, demo_model):
     for number in (1, 2):
         exports.save(folder / f"mug{number}.jpg", exports.whole_photo("juice", 10 * number)[0])
     exports.save(folder / "empty-room.jpg", scene.compose([])[0])
-    scene.write_video(folder / "video.mp4", scene.frames(2))
-    scene.write_video(folder / "later.mp4", [*scene.frames(1), *[scene.compose([])[0]] * 4 * scene.FRAME_RATE])
+    filming.write_video(folder / "video.mp4", filming.frames(2))
+    filming.write_video(folder / "later.mp4", [*filming.frames(1), *[scene.compose([])[0]] * 4 * scene.FRAME_RATE])
     (folder / "recordings").mkdir()
     shutil.copy(folder / "video.mp4", folder / "recordings" / "door-20260314-081500.mp4")
     return folder

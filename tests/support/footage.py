@@ -3,6 +3,7 @@
 import cv2
 
 from keepsight.tools.demo import scene
+from support import filming
 
 SIZE = (320, 240)
 
@@ -20,11 +21,11 @@ def walk(path, frames=100):
     """Write a video in which the clock stands still, and the robot walks right for the first 30 frames and is gone."""
     clock = scene.Pose("clock", 250, 150)
     robots = [[scene.Pose("robot", 60 + 3 * number, 110)] if number < 30 else [] for number in range(frames)]
-    scene.write_video(path, (picture(clock, *robot) for robot in robots))
+    filming.write_video(path, (picture(clock, *robot) for robot in robots))
     return path
 
 
 def still(path, size=SIZE, frames=25):
     """Write a video of the clock alone."""
-    scene.write_video(path, [cv2.resize(picture(scene.Pose("clock", 250, 150)), size)] * frames)
+    filming.write_video(path, [cv2.resize(picture(scene.Pose("clock", 250, 150)), size)] * frames)
     return path

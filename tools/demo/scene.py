@@ -2,11 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import av
 import cv2
 import numpy as np
 
@@ -25,7 +22,6 @@ PERIOD = 20.0
 
 _PLANT_CORNER = (430, 10)
 _SHADOW = 4  # pixels
-_OPAQUE = 128
 
 # Rows of (seconds, centre x, centre y, scale, degrees), between which an object eases.
 _ROUTES = {
@@ -56,15 +52,14 @@ class Pose:
 
 @dataclass(frozen=True)
 class Truth:
-    """An object's true box, and the share of it that is inside the frame and not under the plant."""
+    """An object's true box, which may lie outside the frame or under the plant."""
 
     label: str
     box: Box
-    visible: float
 
 
 def frame_at(seconds: float) -> tuple[np.ndarray, list[Truth]]:
-    """Return the scene at a time, as BGR, and the objects that show in it. All four show in full at time 0."""
+    """Return the scene at a time, as BGR, and where its objects are. All four show in full at time 0."""
     return compose([_pose_at(label, seconds % PERIOD) for label in LABELS], plant=True)
 
 
@@ -77,16 +72,13 @@ def compose(
 ) -> tuple[np.ndarray, list[Truth]]:
     """Draw objects on a desk. Each number gives a desk with other clutter; the moving scene is on desk 0."""
     image = artwork.desk(*size, desk).copy()
-    in_view = _in_view(size, plant)
     truths = []
     for pose in poses:
         picture = _posed(pose)
         height, width = picture.shape[:2]
         left, top = round(pose.x - width / 2), round(pose.y - height / 2)
         artwork.paste(image, picture, left, top, _SHADOW)
-        window = in_view[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
-        if visible := np.count_nonzero(window) / (width * height):
-            truths.append(Truth(pose.label, (left, top, width, height), float(visible)))
+        truths.append(Truth(pose.label, (left, top, width, height)))
     if plant:
         artwork.paste(image, artwork.plant(), *_PLANT_CORNER, _SHADOW)
     return image, truths
@@ -106,33 +98,6 @@ def teaching_views() -> "list[View]":
     from keepsight.engine import View
 
     return [View(image, truth.label, truth.box) for image, truths in teaching_photos() for truth in truths]
-
-
-def write_video(path: Path, images: Iterable[np.ndarray] | None = None) -> None:
-    """Write images as H.264 at `FRAME_RATE`, with a keyframe each second; by default, one period of the scene."""
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", FRAME_RATE, options={"preset": "ultrafast", "crf": "18"})
-        stream.codec_context.gop_size = FRAME_RATE
-        for number, image in enumerate(frames(PERIOD) if images is None else images):
-            if number == 0:
-                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
-        container.mux(stream.encode())
-
-
-def frames(seconds: float, start: float = 0.0) -> Iterator[np.ndarray]:
-    """Yield a stretch of the scene at `FRAME_RATE`."""
-    for number in range(round(seconds * FRAME_RATE)):
-        yield image_at(start + number / FRAME_RATE)
-
-
-@cache
-def _in_view(size: tuple[int, int], plant: bool) -> np.ndarray:
-    """Return which pixels of the frame the plant leaves uncovered."""
-    light = np.full((size[1], size[0], 3), 255, np.uint8)
-    if plant:
-        artwork.paste(light, artwork.plant() * np.array([0, 0, 0, 1], np.uint8), *_PLANT_CORNER)
-    return light[..., 0] >= _OPAQUE
 
 
 def _pose_at(label: str, seconds: float) -> Pose:

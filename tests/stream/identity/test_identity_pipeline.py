@@ -7,6 +7,7 @@ import pytest
 
 from keepsight.engine import View, teach
 from keepsight.tools.demo import scene
+from support import filming
 from support.cli import keepsight
 from support.lookalikes import SIZE, picture, write_names
 from support.pipeline import Run
@@ -25,7 +26,7 @@ def video(tmp_path_factory):
 
     empty = [scene.compose([], size=SIZE)[0]] * 25
     path = tmp_path_factory.mktemp("video") / "robots.mp4"
-    scene.write_video(path, [*visit(FIRST, SECOND), *empty, *visit(SECOND, FIRST, scale=1.08, degrees=3), *empty[:5]])
+    filming.write_video(path, [*visit(FIRST, SECOND), *empty, *visit(SECOND, FIRST, scale=1.08, degrees=3), *empty[:5]])
     return path
 
 

@@ -9,6 +9,7 @@ import pytest
 from keepsight.engine import KeepsightError, Model
 from keepsight.stream.store.database import is_held
 from keepsight.tools.demo import scene
+from support import filming
 from support.cli import keepsight
 from support.pipeline import Run, wait_until
 
@@ -21,7 +22,7 @@ def named(name, rule):
 
 @pytest.fixture
 def settings(tmp_path, demo_model):
-    scene.write_video(tmp_path / "desk.mp4", [scene.compose([scene.Pose("robot", 80, 110)], size=(320, 240))[0]] * 25)
+    filming.write_video(tmp_path / "desk.mp4", [scene.compose([scene.Pose("robot", 80, 110)], size=(320, 240))[0]] * 25)
     shutil.copy(demo_model, tmp_path / "model")
     (tmp_path / "settings.toml").write_text("""
         model = "model"

@@ -9,6 +9,7 @@ import pytest
 
 from keepsight.engine import Model
 from keepsight.tools.demo import scene
+from support import filming
 from support.pipeline import Run, wait_until
 from support.receivers import Broker
 
@@ -24,7 +25,7 @@ def broker(tmp_path):
 
 
 def test_sensors_follow_the_scene_through_every_kind_of_restart(tmp_path, demo_model, broker):
-    scene.write_video(tmp_path / "desk.mp4", [scene.compose([scene.Pose("robot", 80, 110)], size=(320, 240))[0]] * 50)
+    filming.write_video(tmp_path / "desk.mp4", [scene.compose([scene.Pose("robot", 80, 110)], size=(320, 240))[0]] * 50)
     (tmp_path / "settings.toml").write_text(f"""
         [sources."desk #1"]
         path = "desk.mp4"

@@ -5,6 +5,7 @@ import signal
 from contextlib import contextmanager
 
 from keepsight.tools.demo import scene
+from support import filming
 from support.pipeline import Run
 from support.receivers import web_server
 
@@ -14,7 +15,7 @@ HANG_UP = None
 @contextmanager
 def hooked_run(tmp_path, model, answer, settings, *options):
     """Yield a run on a video of a robot, and the (event, headers) posted so far. `answer` gives each status."""
-    scene.write_video(tmp_path / "desk.mp4", [scene.compose([scene.Pose("robot", 80, 110)], size=(320, 240))[0]] * 10)
+    filming.write_video(tmp_path / "desk.mp4", [scene.compose([scene.Pose("robot", 80, 110)], size=(320, 240))[0]] * 10)
     with web_server(answer) as (address, posts):
         url = f"http://{address}/hook/sesame"
         (tmp_path / "settings.toml").write_text(f'[webhook]\nurl = "{url}"\n{settings}')

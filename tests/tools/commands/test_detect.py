@@ -6,7 +6,7 @@ import pytest
 from keepsight.engine.boxes import iou
 from keepsight.engine.pictures.photos import read_photo
 from keepsight.tools.demo import scene
-from support import exports
+from support import exports, filming
 from support.cli import keepsight
 from support.exports import save
 from support.recordings import record
@@ -18,7 +18,7 @@ IMAGE, TRUTHS = scene.frame_at(0)
 def video(tmp_path_factory):
     path = tmp_path_factory.mktemp("suite") / "test" / "desk.mp4"
     path.parent.mkdir()
-    scene.write_video(path, [IMAGE] * 7)
+    filming.write_video(path, [IMAGE] * 7)
     return path
 
 

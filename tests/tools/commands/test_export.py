@@ -9,6 +9,7 @@ from keepsight.stream import draw
 from keepsight.tools.datasets.export import CocoExport, YoloExport
 from keepsight.tools.datasets.formats import read_labelled
 from keepsight.tools.demo import scene
+from support import filming
 from support.cli import keepsight
 from support.exports import save
 
@@ -23,7 +24,7 @@ def inputs(tmp_path_factory):
     for name, image in [("a.jpg", IMAGE), ("a.webp", IMAGE), ("empty.png", IMAGE[:20, :30])]:
         save(folder / name, image)
     Image.fromarray(np.rot90(IMAGE)[..., ::-1]).save(folder / "phone.jpg", exif=exif, quality=95)
-    scene.write_video(folder / "desk.mp4", [IMAGE] * 3)
+    filming.write_video(folder / "desk.mp4", [IMAGE] * 3)
     return folder
 
 

@@ -9,7 +9,7 @@ from keepsight.engine.pictures.photos import read_photo
 from keepsight.tools.demo import scene
 from keepsight.tools.inputs import picture_at
 from keepsight.tools.teaching import description, material
-from support import exports
+from support import exports, filming
 from support.cli import keepsight
 from support.exports import save
 from support.recordings import number_of, numbered, record
@@ -38,7 +38,7 @@ def test_teach_from_coco_then_add_crops_with_a_background_video(tmp_path):
     taught = keepsight("teach", exports.coco(tmp_path / "coco", one_object("robot")), "-o", model)
     assert taught.out.splitlines()[1].split()[:2] == ["robot", "1"]
     exports.crops(tmp_path / "crops", one_object("clock"))
-    scene.write_video(tmp_path / "empty.mp4", [scene.compose([])[0]] * 2)
+    filming.write_video(tmp_path / "empty.mp4", [scene.compose([])[0]] * 2)
     added = keepsight("teach", tmp_path / "crops", "-o", model, "--add", "--background", tmp_path / "empty.mp4")
     assert added.status == 0
     found = found_in_the_scene(model, tmp_path)
@@ -168,7 +168,7 @@ def test_a_failed_edit_changes_nothing(model, tmp_path, monkeypatch, arguments, 
 
 def test_teach_from_a_moment_of_a_video(tmp_path):
     video, model = tmp_path / "desk.mp4", tmp_path / "robot.keepsight"
-    scene.write_video(video, [np.zeros_like(IMAGE)] * 5 + [IMAGE])
+    filming.write_video(video, [np.zeros_like(IMAGE)] * 5 + [IMAGE])
     box = ",".join(map(str, TRUE_BOXES["robot"]))
     assert keepsight("teach", video, "--at", "0:00.2", "--label", "robot", "--box", box, "-o", model).status == 0
     assert iou(found_in_the_scene(model, tmp_path)["robot"], TRUE_BOXES["robot"]) > 0.6

@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 
 from keepsight.stream.media.video import VideoFile
-from keepsight.tools.demo import scene
+from keepsight.tools.demo import artwork, scene
+from support import filming
 
 
 def visibility(label, seconds):
-    return next((truth.visible for truth in scene.frame_at(seconds)[1] if truth.label == label), 0)
+    """Return the share of an object's box that is inside the frame and not under the plant."""
+    light = np.full((scene.HEIGHT, scene.WIDTH, 3), 255, np.uint8)
+    artwork.paste(light, artwork.plant() * np.array([0, 0, 0, 1], np.uint8), *scene._PLANT_CORNER)
+    x, y, width, height = next(truth.box for truth in scene.frame_at(seconds)[1] if truth.label == label)
+    window = light[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0), 0]
+    return np.count_nonzero(window >= 128) / (width * height)
 
 
 def test_the_scene_repeats_without_a_jump():
@@ -39,7 +45,7 @@ def test_no_teaching_photo_shows_the_scenes_own_desk():
 
 
 def test_a_written_video_holds_the_frames(tmp_path):
-    scene.write_video(tmp_path / "scene.mp4", scene.frames(0.2, start=3))
+    filming.write_video(tmp_path / "scene.mp4", filming.frames(0.2, start=3))
     with VideoFile(tmp_path / "scene.mp4") as video:
-        pairs = itertools.zip_longest(video.frames(), scene.frames(0.2, start=3))
+        pairs = itertools.zip_longest(video.frames(), filming.frames(0.2, start=3))
         assert all(np.abs(frame.image.astype(int) - drawn).mean() < 4 for frame, drawn in pairs)

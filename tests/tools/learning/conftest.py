@@ -3,8 +3,7 @@ import shutil
 import pytest
 
 from keepsight.engine import View, teach, tutor
-from keepsight.tools.demo import scene
-from support import turning
+from support import filming, turning
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +16,7 @@ def one_box():
 def originals(tmp_path_factory, one_box):
     folder = tmp_path_factory.mktemp("learning")
     one_box.save(folder / "can.keepsight")
-    scene.write_video(folder / "turning.mp4", (turning.can(degrees) for degrees in range(-20, 200, 3)))
+    filming.write_video(folder / "turning.mp4", (turning.can(degrees) for degrees in range(-20, 200, 3)))
     return folder
 
 

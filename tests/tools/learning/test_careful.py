@@ -3,8 +3,7 @@ import json
 import cv2
 
 from keepsight.engine.boxes import iou
-from keepsight.tools.demo import scene
-from support import turning
+from support import filming, turning
 from support.cli import keepsight
 
 TURNED = 95  # degrees: too far for the fast detector
@@ -20,7 +19,7 @@ def test_detect_finds_a_side_that_was_not_taught(folder, network):
 
 
 def test_find_does_too(folder, network):
-    scene.write_video(folder / "visit.mp4", [turning.WALL] * 25 + [turning.can(TURNED)] * 50)
+    filming.write_video(folder / "visit.mp4", [turning.WALL] * 25 + [turning.can(TURNED)] * 50)
     done = keepsight(
         "find", folder / "can.keepsight", folder / "visit.mp4", "--careful", "--json", "-o", folder / "out"
     )

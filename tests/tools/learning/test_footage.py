@@ -5,10 +5,9 @@ import pytest
 
 from keepsight.engine.learning.sightings import Still
 from keepsight.stream.media.video import VideoFile
-from keepsight.tools.demo import scene
 from keepsight.tools.inputs import stretches
 from keepsight.tools.learning.footage import changed
-from support import turning
+from support import filming, turning
 
 
 def test_a_still_is_kept_only_if_its_source_shows_something_new():
@@ -24,6 +23,6 @@ def test_a_still_is_kept_only_if_its_source_shows_something_new():
     [(2, 3, 0, [[0, 1, 2], [25, 26, 27]]), (12, 1, 1, [[0], [25]]), (9, 60, 0, [[*range(50)]])],
 )
 def test_stretches_are_spread_over_a_video(tmp_path, count, length, apart, numbers):
-    scene.write_video(tmp_path / "wall.mp4", [turning.WALL] * 50)
+    filming.write_video(tmp_path / "wall.mp4", [turning.WALL] * 50)
     with VideoFile(tmp_path / "wall.mp4") as video:
         assert [[frame.index for frame in part] for part in stretches(video, count, length, apart)] == numbers

@@ -12,6 +12,7 @@ from keepsight.engine import Model
 from keepsight.engine.boxes import iou
 from keepsight.engine.pictures.photos import write_photo
 from keepsight.tools.demo import artwork, scene
+from support import filming
 from support.browser import PHONE, drag, expect, fits_the_screen, go_to, on_screen, press, shares_of
 from support.viewer import ViewedRun
 
@@ -44,7 +45,7 @@ def with_a_look_alike(image):
 
 
 def test_from_no_model_to_a_corrected_detection_in_a_zone_and_in_the_history(page, tmp_path):
-    scene.write_video(tmp_path / "desk.mp4", map(with_a_look_alike, scene.frames(2)))
+    filming.write_video(tmp_path / "desk.mp4", map(with_a_look_alike, filming.frames(2)))
     model = tmp_path / "things.keepsight"
     arguments = (
         model,
@@ -149,7 +150,7 @@ def test_photos_teach_with_no_source_on_a_phone_behind_a_token_and_labels_stay_t
 
 def test_a_grid_of_files_is_played_and_zoned_from_the_keyboard(page, tmp_path, demo_model):
     poses = [[scene.Pose("robot", 60 + number, 120)] for number in range(200)]
-    scene.write_video(tmp_path / "walk.mp4", (scene.compose(pose, size=(320, 240))[0] for pose in poses))
+    filming.write_video(tmp_path / "walk.mp4", (scene.compose(pose, size=(320, 240))[0] for pose in poses))
     sources = [f"{name}={tmp_path / 'walk.mp4'}" for name in ("hall", "<i>yard")]
     model = shutil.copy(demo_model, tmp_path)
     with ViewedRun(tmp_path, model, *sources, "--realtime", "--loop", "--max-fps", 8) as run:

@@ -18,6 +18,7 @@ from keepsight.engine.boxes import iou
 from keepsight.engine.pictures.pixels import encode_jpeg
 from keepsight.tools.demo import scene
 from keepsight.tools.viewer.teaching.picture_routes import LARGEST_UPLOAD
+from support import filming
 from support.pipeline import Program, free_port
 from support.viewer import ViewedRun, ask
 
@@ -29,7 +30,7 @@ LEFT_HALF = [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, demo_model):
     folder = tmp_path_factory.mktemp("routes")
-    scene.write_video(folder / "desk.mp4", [IMAGE] * 100)
+    filming.write_video(folder / "desk.mp4", [IMAGE] * 100)
     model = shutil.copy(demo_model, folder / "things.keepsight")
     with ViewedRun(folder, model, f"{SOURCE}={folder / 'desk.mp4'}", "--realtime", "--loop") as run:
         run.model = model
