@@ -7,9 +7,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from .files.locking import locked
+from .files.writing import revision_of
 from .model import Model
-
-_MISSING = "none"
 
 
 def update_model(path: str | os.PathLike[str], change: Callable[[Model], Model]) -> Model:
@@ -31,27 +30,17 @@ class ModelFile:
         self._loaded: tuple[str, Model] | None = None
         self._access = threading.Lock()
 
-    @property
-    def revision(self) -> str:
-        """Differs whenever the file does, whoever changed it."""
-        try:
-            status = self._path.stat()
-        except OSError:
-            return _MISSING
-        return f"{status.st_ino:x}-{status.st_mtime_ns:x}-{status.st_size:x}"
-
     def holds(self, model: Model) -> bool:
         """Tell, without loading anything, whether the file is still the one that this model came from or went to."""
-        return self._loaded == (self.revision, model)
+        return self._loaded == (revision_of(self._path), model)
 
-    def read(self) -> tuple[str, Model]:
-        """Return the revision and the model."""
+    def read(self) -> Model:
         with self._access:
-            revision = self.revision
+            revision = revision_of(self._path)
             if self._loaded is None or self._loaded[0] != revision:
-                is_new = self._may_be_missing and revision == _MISSING
+                is_new = self._may_be_missing and not revision
                 self._loaded = revision, Model.empty() if is_new else Model.load(self._path)
-            return self._loaded
+            return self._loaded[1]
 
     def locked(self) -> AbstractContextManager[None]:
         """Keep other changes waiting, for a caller that has more to do around an `update`."""
@@ -59,11 +48,11 @@ class ModelFile:
 
     def update(self, change: Callable[[Model], Model]) -> Model:
         """Read, change and save, as one step among all who change the file."""
-        if not self._may_be_missing and self.revision == _MISSING:
+        if not self._may_be_missing and not self._path.exists():
             self.read()  # says that there is no such model, where the lock would say that it cannot be written
         with self.locked():
-            changed = change(self.read()[1])
+            changed = change(self.read())
             with self._access:
                 changed.save(self._path)
-                self._loaded = self.revision, changed
+                self._loaded = revision_of(self._path), changed
             return changed

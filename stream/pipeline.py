@@ -23,7 +23,7 @@ from .store.drawn import drawn_file, read_drawn, remember
 from .store.reading import read_events
 from .supervisor.checks import check_settings, check_setup
 from .supervisor.model_reloader import ModelReloader
-from .supervisor.supervisor import Supervisor, named_service
+from .supervisor.supervisor import Supervisor
 from .wire.endpoints import PrivateEndpoints
 from .wire.requests import EventFilter
 from .worker.cluster import with_ray
@@ -53,13 +53,10 @@ def run_pipeline(
             snapshots=bool(settings.data or services),
             worker_keys=settings.keys,
         )
+        workers = [Service("worker", "keepsight.stream.worker.worker:run_worker")] * _worker_count(settings)
         if settings.ray:
             plan, cluster = with_ray(plan)
             workers = [cluster]
-        else:
-            workers = [named_service("worker", "keepsight.stream.worker.worker:run_worker")] * (
-                plan.settings.workers or 0
-            )
         stack.enter_context(hold_folder(plan.store_folder))
         store = open_unless_full(plan.store_folder, durable=settings.data is not None)
         with closing(store or open_for_reading(plan.store_folder)) as store:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 WIRE_VERSION = 1
 DEFAULT_PUBLISH = "tcp://127.0.0.1:5570"
@@ -49,3 +49,9 @@ class Section(Message):
 def is_unix_time(time: float) -> bool:
     """Tell a live source's `time` from a recording's, which counts from its start."""
     return time >= _EARLIEST_UNIX_TIME
+
+
+def first_mistake(error: ValidationError) -> str:
+    """Say which field of a request is wrong, and how."""
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc'])) or 'The request'}: {first['msg'].removeprefix('Value error, ')}"

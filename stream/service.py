@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .client.control import Control
 from .client.feed import Feed
@@ -62,11 +62,12 @@ class Context:
         return Feed(self.plan.endpoints.publish, kinds, since)
 
 
-@dataclass(frozen=True)
-class Service:
-    """A process for the supervisor to keep running. `run` must be picklable: a top-level function or a partial."""
+class Service(NamedTuple):
+    """A process for the supervisor to keep running."""
 
     role: str
-    run: Callable[[Context], object]
+    function: str
+    """As "module:function", which only that process loads. It is called with the `arguments` and a `Context`."""
+    arguments: tuple[object, ...] = ()
     awaited_at: Moment | None = None
     """When the pipeline waits for its `Context.ready`: before the first frame, or before it stops."""

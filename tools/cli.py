@@ -1,19 +1,24 @@
 """The `keepsight` program: gathers the commands, and turns a user's mistake into one line."""
 
-import importlib
 import io
 import logging
-import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 from keepsight.engine import KeepsightError
 
-from . import commands
+from .commands import events, identify, measuring, peers, running, searching, teaching
 
+_COMMANDS: list[Callable[..., None]] = [
+    *(teaching.teach, teaching.edit, teaching.learn, teaching.info),
+    *(running.run, running.demo, running.notify, events.events),
+    *(searching.detect, searching.find),
+    *(measuring.evaluate, measuring.bench, measuring.experiments),
+    *(peers.worker, peers.view, peers.subscribe, peers.keys),
+]
 _FAILED = 1
 _MISUSED = 2
 _SYSTEM_LIBRARIES = {"libGL.so": "libgl1", "libglib": "libglib2.0-0", "libgthread": "libglib2.0-0", "libxcb": "libxcb1"}
@@ -43,7 +48,7 @@ def _program(
 
 
 def build_app() -> typer.Typer:
-    """Return the program with every module of `commands`: its `app`, or else the function of its own name."""
+    """Return the program, whose help lists the commands by subject."""
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,
@@ -51,12 +56,9 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback(invoke_without_command=True)(_program)
-    for _, name, _ in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
-        else:
-            app.command(name)(getattr(module, name))
+    for command in _COMMANDS:
+        app.command()(command)
+    app.add_typer(identify.app, name="identify")
     return app
 
 

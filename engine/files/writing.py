@@ -1,4 +1,4 @@
-"""Replacing a file so that it is always whole."""
+"""Replacing a file so that it is always whole, and telling when it has been replaced."""
 
 import os
 import secrets
@@ -27,6 +27,14 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def revision_of(path: Path) -> str:
+    """Return what differs whenever a file does, whoever changed it; nothing, if it is missing."""
+    with suppress(OSError):
+        status = path.stat()
+        return f"{status.st_ino:x}-{status.st_mtime_ns:x}-{status.st_size:x}"
+    return ""
 
 
 def _sync_folder(folder: Path) -> None:

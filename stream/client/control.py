@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from keepsight.engine import KeepsightError
 
-from ..records import Message, Record
+from ..records import Message, Record, first_mistake
 from ..wire import requests
 from ..wire.codec import Malformed, Payload, pack, unpack_record
 from ..wire.keys import Key
@@ -118,15 +118,9 @@ class Control:
         """Save, change or remove a rule: a map of its `name` and the `rule`."""
         self._ask(requests.SetRule, after=after, before=before)
 
-    def playback(
-        self,
-        source: str,
-        paused: bool | None = None,
-        step: bool = False,
-        seek: float | None = None,
-        speed: float | None = None,
-    ) -> None:
-        self._ask(requests.Playback, source=source, paused=paused, step=step, seek=seek, speed=speed)
+    def playback(self, source: str, **wanted: object) -> None:
+        """Pause, step or wind a file. The arguments are the fields of `Playback`."""
+        self._ask(requests.Playback, source=source, **wanted)
 
     def set_identity(self, source: str, track: int, identity: str) -> None:
         self._ask(requests.SetIdentity, source=source, track=track, identity=identity)
@@ -139,10 +133,7 @@ class Control:
         try:
             message = request(**fields)
         except ValidationError as error:
-            first = error.errors()[0]
-            raise KeepsightError(
-                f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}"
-            ) from None
+            raise KeepsightError(first_mistake(error)) from None
         endpoint = self._pixels if request is requests.GetPicture else self.endpoint
         seconds = _HISTORY_TIMEOUT_SECONDS if request in (requests.GetVisits, requests.GetReport) else _TIMEOUT_SECONDS
         head, *rest = self._exchange(endpoint, [pack(message), *([payload] if payload else [])], seconds)

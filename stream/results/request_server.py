@@ -126,29 +126,25 @@ class RequestServer:
                 return self._delegate(partial(self._read_store, request, open_tracks, unsaved), route)
             case requests.GetMedia():
                 return self._delegate(lambda: ({}, read_media(self._plan.store_folder, request.path)), route)
-        self._handle(request, payload)
-        return {}
-
-    def _handle(self, command: requests.Command, payload: Payload) -> None:
-        match command:
             case requests.Count():
-                self.counts[command.name] += command.amount
+                self.counts[request.name] += request.amount
             case requests.SetModel():
-                self._set_model(command, payload)
+                self._set_model(request, payload)
             case requests.SetArea():
-                change = self._source(command.source).name, command.before, command.after
+                change = self._source(request.source).name, request.before, request.after
                 self._emitter.change_drawn(lambda setup: with_area(setup, *change))
             case requests.SetRule():
-                self._emitter.change_drawn(lambda setup: with_rule(setup, command.before, command.after))
+                self._emitter.change_drawn(lambda setup: with_rule(setup, request.before, request.after))
             case requests.SetIdentity():
-                source = self._source(command.source)
-                if not source.monitor.set_identity(command.track, command.identity):
-                    self._emitter.journal.name_track(command.source, command.track, command.identity)
+                source = self._source(request.source)
+                if not source.monitor.set_identity(request.track, request.identity):
+                    self._emitter.journal.name_track(request.source, request.track, request.identity)
                 self._emitter.emit_output(source)
             case requests.Playback():
-                if self._plan.settings.sources[self._source(command.source).name].url:
-                    raise KeepsightError(f"{command.source} is a camera, which cannot be paused or wound")
-                self._emitter.to_capture(command)
+                if self._plan.settings.sources[self._source(request.source).name].url:
+                    raise KeepsightError(f"{request.source} is a camera, which cannot be paused or wound")
+                self._emitter.to_capture(request)
+        return {}
 
     def _set_model(self, command: requests.SetModel, payload: Payload) -> None:
         packed = PackedModel(digest=command.digest, objects=command.objects, compiled=bytes(payload))
@@ -206,10 +202,7 @@ class RequestServer:
         return None
 
     def _read_store(
-        self,
-        request: requests.GetEvents | requests.GetVisits | requests.GetReport | requests.GetNames,
-        open_tracks: list[Record],
-        unsaved: list[Record],
+        self, request: requests.HistoryQuestion, open_tracks: list[Record], unsaved: list[Record]
     ) -> tuple[Record, bytes]:
         with closing(open_for_reading(self._plan.store_folder)) as connection:
             connection.execute("BEGIN")  # so that all its queries see the store at one moment

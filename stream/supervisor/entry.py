@@ -3,6 +3,7 @@
 import ctypes
 import os
 import pickle
+import pkgutil
 import signal
 import sys
 import threading
@@ -72,7 +73,7 @@ def main() -> int:
     context = Context(plan, lambda: _report(liveness_file, READY))
     threading.Thread(target=_await_stop_request, args=(instructions, context.stopping), daemon=True).start()
     try:
-        service.run(context)
+        pkgutil.resolve_name(service.function)(*service.arguments, context)
     except KeepsightError as error:
         _report(liveness_file, str(error))
         return REFUSED

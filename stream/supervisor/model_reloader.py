@@ -1,11 +1,11 @@
 """The model file, which only the launching process opens: read at the start, and again whenever it changes."""
 
 import threading
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from keepsight.engine import KeepsightError
+from keepsight.engine.files.writing import revision_of
 
 from ..client.control import Control, Unreachable
 from ..logs import log
@@ -21,7 +21,7 @@ class ModelReloader:
     def __init__(self, settings: PipelineSettings) -> None:
         self._path = settings.model
         self._may_be_missing = settings.new
-        self._stamp = _stamp(self._path)
+        self._revision = revision_of(self._path)
 
     def load(self) -> "Model":
         from keepsight.engine import Model
@@ -37,15 +37,15 @@ class ModelReloader:
     def follow(self, endpoint: str, stopping: threading.Event) -> None:
         """Pass each change of the file on to the pipeline. A damaged file leaves it with the model that it has."""
         with closing(Control(endpoint)) as control:
-            seen = self._stamp
+            seen = self._revision
             while not stopping.wait(_LOOK_SECONDS):
-                seen, before = _stamp(self._path), seen
-                if seen is None or seen == self._stamp or seen != before:  # a copy may still be under way
+                seen, before = revision_of(self._path), seen
+                if not seen or seen == self._revision or seen != before:  # a copy may still be under way
                     continue
                 try:
                     model = self.load()
                     digest = control.status()["model"]["digest"]
-                    if _stamp(self._path) == seen:
+                    if revision_of(self._path) == seen:
                         control.set_model(model)
                         if model._compiled.digest != digest:
                             log.info("Took up the changed model %s", self._path)
@@ -53,11 +53,4 @@ class ModelReloader:
                     continue
                 except KeepsightError as error:
                     log.warning("Keeping the model as it was: %s", error)
-                self._stamp = seen
-
-
-def _stamp(path: Path) -> tuple[int, int, int] | None:
-    with suppress(OSError):
-        facts = path.stat()
-        return facts.st_ino, facts.st_size, facts.st_mtime_ns
-    return None
+                self._revision = seen

@@ -1,7 +1,6 @@
 """Keeps a pipeline's processes running until it has finished, and leaves none behind."""
 
 import math
-import pkgutil
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -31,15 +30,6 @@ _SERVICE_NICENESS = 5  # whatever a viewer or a bridge does, detection comes fir
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-def _run_named(function: str, *arguments: object) -> None:
-    pkgutil.resolve_name(function)(*arguments)
-
-
-def named_service(role: str, function: str, *arguments: object, awaited_at: Moment | None = None) -> Service:
-    """Return a service that calls "module:function" with these and its context. This process never loads it."""
-    return Service(role, partial(_run_named, function, *arguments), awaited_at)
-
-
 class Supervisor:
     def __init__(self, plan: Plan, workers: Sequence[Service], services: Sequence[Service]) -> None:
         def child(name: str, service: Service, niceness: int = 0) -> Child:
@@ -47,8 +37,8 @@ class Supervisor:
 
         self._plan = plan
         self._workers = [child(f"worker-{index}", worker) for index, worker in enumerate(workers)]
-        self._capture = child("capture", named_service("capture", "keepsight.stream.capture.process:run_capture"))
-        self._results = child("results", named_service("results", "keepsight.stream.results.process:run_results"))
+        self._capture = child("capture", Service("capture", "keepsight.stream.capture.process:run_capture"))
+        self._results = child("results", Service("results", "keepsight.stream.results.process:run_results"))
         self._services = [child(f"service-{index}", one, _SERVICE_NICENESS) for index, one in enumerate(services)]
         self._children = [*self._workers, self._capture, self._results, *self._services]
         self._status: Record = {}

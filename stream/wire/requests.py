@@ -16,18 +16,23 @@ _Area = Annotated[Area, Field(discriminator="kind")]
 _Number = Annotated[int, Field(ge=0, lt=1 << 63)]
 
 
-class EventFilter(Message):
-    """Which stored events to return. A field that is None lets all through."""
+class VisitFilter(Message):
+    """Which visits count. A field that is None lets all through."""
 
     source: str | None = None
     label: str | None = None
     zone: str | None = None
     identity: str | None = None
+    start: float | None = None
+    """With `stop`, Unix time. A visit counts if any of it lies between them."""
+    stop: float | None = None
+
+
+class EventFilter(VisitFilter):
+    """Which stored events to return. Here, `start` and `stop` bound the time of storing."""
+
     type: str | None = None
     track: _Number | None = None
-    start: float | None = None
-    """With `stop`, the Unix time of storing."""
-    stop: float | None = None
     after: _Number | None = None
     """With `before`, a `seq`; neither is included."""
     before: _Number | None = None
@@ -45,18 +50,6 @@ class GetState(Message):
 class GetEvents(EventFilter):
     kind: Literal["events"] = "events"
     limit: Annotated[int, Field(ge=1, le=MOST_EVENTS)] = MOST_EVENTS
-
-
-class VisitFilter(Message):
-    """Which visits count. A field that is None lets all through."""
-
-    source: str | None = None
-    label: str | None = None
-    zone: str | None = None
-    identity: str | None = None
-    start: float | None = None
-    """With `stop`, Unix time. A visit counts if any of it lies between them."""
-    stop: float | None = None
 
 
 class GetVisits(VisitFilter):
@@ -149,7 +142,8 @@ class Supervise(Message):
     wanted_state: Literal["wait", "run", "stop"]
 
 
-Question = GetState | GetEvents | GetVisits | GetReport | GetNames | GetDetail | GetMedia | GetPicture
+HistoryQuestion = GetEvents | GetVisits | GetReport | GetNames
+Question = GetState | HistoryQuestion | GetDetail | GetMedia | GetPicture
 """Served to anyone who may subscribe."""
 Command = SetModel | SetArea | SetRule | SetIdentity | Playback | Count | Supervise
 """Served only on the private socket."""

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,7 +38,7 @@ def with_ray(plan: Plan) -> tuple[Plan, Service]:
     keys = settings.keys or (None if settings.insecure or is_local(listen) else plan.folder / "keys")
     key_file = KeyFolder(keys).add_peer("ray") if keys else None
     plan = replace(plan, settings=settings.model_copy(update={"listen": listen}), worker_keys=keys)
-    return plan, Service("ray", partial(_keep_workers, key_file))
+    return plan, Service("ray", f"{__name__}:_keep_workers", (key_file,))
 
 
 def spread(address: str, work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Generator[_Result, None, None]:

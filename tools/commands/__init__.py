@@ -1,1 +1,1 @@
-"""One module per command. Each imports what is heavy only when it runs, so that `--help` is quick."""
+"""The commands, by subject. Each imports what is heavy only when it runs, so that `--help` is quick."""

@@ -5,15 +5,15 @@ import re
 import sys
 import time
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
 from keepsight.engine import KeepsightError
 
-from ..launch import options as shared
+from . import options
+from .options import option
 
 _AGO = re.compile(r"(\d+(?:\.\d+)?) ?([smhd])")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -21,15 +21,7 @@ _GROUPINGS = ("object", "source", "zone", "line", "day", "hour")
 _UNIX_TIME = re.compile(r"\d{9,11}(\.\d*)?")
 
 
-class Kind(StrEnum):
-    NEW = "new"
-    UPDATE = "update"
-    END = "end"
-    ALERT = "alert"
-    CLEAR = "clear"
-    ONLINE = "online"
-    OFFLINE = "offline"
-    FINISHED = "finished"
+Kind = Literal["new", "update", "end", "alert", "clear", "online", "offline", "finished"]
 
 
 def _groupings(given: list[str]) -> list[str]:
@@ -51,23 +43,21 @@ def _moment(text: str) -> float:
 
 
 def events(
-    data: Annotated[Path, typer.Option(metavar="DIR", help="The folder that `run --data` used.")],
-    source: shared.SourceFilter = None,
-    label: shared.LabelFilter = None,
-    zone: Annotated[str | None, typer.Option(metavar="NAME", help="Only in, or on leaving, this zone.")] = None,
-    identity: Annotated[str | None, typer.Option(metavar="NAME", help="Only the tracks with this identity.")] = None,
+    data: Annotated[Path, option("DIR", "The folder that `run --data` used.")],
+    source: options.SourceFilter = None,
+    label: options.LabelFilter = None,
+    zone: Annotated[str | None, option("NAME", "Only in, or on leaving, this zone.")] = None,
+    identity: Annotated[str | None, option("NAME", "Only the tracks with this identity.")] = None,
     kind: Annotated[Kind | None, typer.Option("--type", help="Only this type of event.")] = None,
     start: Annotated[
-        float | None,
-        typer.Option(metavar="TIME", parser=_moment, help="From then on: 2h (ago), or 2025-06-01 18:00."),
+        float | None, option("TIME", "From then on: 2h (ago), or 2025-06-01 18:00.", parser=_moment)
     ] = None,
-    stop: Annotated[float | None, typer.Option(metavar="TIME", parser=_moment, help="Before then.")] = None,
-    since: Annotated[int | None, typer.Option(min=0, max=1 << 62, metavar="SEQ", help="After this event.")] = None,
+    stop: Annotated[float | None, option("TIME", "Before then.", parser=_moment)] = None,
+    since: Annotated[int | None, option("SEQ", "After this event.", min=0, max=1 << 62)] = None,
     visits: Annotated[bool, typer.Option("--visits", help="Print visits, the one seen last coming first.")] = False,
     last_seen: Annotated[bool, typer.Option("--last-seen", help="Print only the visit that was seen last.")] = False,
     by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAMES", help=f"Sum up visits, seconds and crossings by any of: {', '.join(_GROUPINGS)}."),
+        list[str] | None, option("NAMES", f"Sum up visits, seconds and crossings by any of: {', '.join(_GROUPINGS)}.")
     ] = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print the sums as CSV instead of a table.")] = False,
 ) -> None:
@@ -83,29 +73,22 @@ def events(
     from ..table import csv_line, table
 
     sums = bool(by or csv)
-    filters: dict[str, Any] = {
-        "source": source,
-        "label": label,
-        "zone": zone,
-        "identity": identity,
-        "start": start,
-        "stop": stop,
-    }
+    chosen = VisitFilter(source=source, label=label, zone=zone, identity=identity, start=start, stop=stop)
     if sums + visits + last_seen + (kind is not None or since is not None) > 1:
         raise KeepsightError("choose one of --by, --visits and --last-seen, and use --type and --since without them")
     if sums:
-        wanted = GetReport.model_validate(filters | {"by": _groupings(by or ["object"])})
+        wanted = GetReport.model_validate(dict(chosen) | {"by": _groupings(by or ["object"])})
         with read_history(data) as history:
             header, rows = columns(wanted.by), [list(row.values()) for row in report(history, wanted)]
         print("\n".join(map(csv_line, [header, *rows])) if csv else table(header, rows))
     elif visits or last_seen:
         with read_history(data) as history:
-            found = history.latest(VisitFilter(**filters), 1 if last_seen else sys.maxsize)
+            found = history.latest(chosen, 1 if last_seen else sys.maxsize)
         for visit in found:
             print(json.dumps(visit))
         if not found:
             print("No stored visit matches. `--by object,source` shows what has been seen.", file=sys.stderr)
     else:
-        for event in read_events(data, EventFilter(**filters, type=kind, after=since)):
+        for event in read_events(data, EventFilter(**dict(chosen), type=kind, after=since)):
             del event["stored"]  # each line is the event as it was published
             print(json.dumps(event))

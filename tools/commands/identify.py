@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from .. import search_options as options
+from . import options
+from .options import argument, option
 
 app = typer.Typer()
 
@@ -29,13 +30,13 @@ def identify(context: typer.Context) -> None:
 def train(
     examples: Annotated[
         Path,
-        typer.Argument(
-            metavar="PAIRS.csv",
-            help="A CSV file with the columns left,right,same. Or a data folder of `run`, to learn from its tracks; "
+        argument(
+            "PAIRS.csv",
+            "A CSV file with the columns left,right,same. Or a data folder of `run`, to learn from its tracks; "
             "or a folder with a subfolder of crops for each name.",
         ),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The identifier file to write.")],
+    output: Annotated[Path, option("MODEL", "The identifier file to write.", "--output", "-o")],
     method: Annotated[Method, typer.Option(help="Logistic regression, or gamma models.")] = "discriminative",
     label: Annotated[str | None, typer.Option(help="In a data folder, use only the tracks with this label.")] = None,
 ) -> None:
@@ -50,11 +51,9 @@ def train(
 
 @app.command()
 def compare(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `identify train`.")],
-    pairs: Annotated[Path, typer.Argument(metavar="PAIRS.csv", help="A CSV file with the columns left,right.")],
-    patches: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Use only the N most informative patches; 20 is enough.")
-    ] = None,
+    model: Annotated[Path, argument("MODEL", "A file from `identify train`.")],
+    pairs: Annotated[Path, argument("PAIRS.csv", "A CSV file with the columns left,right.")],
+    patches: Annotated[int | None, option("N", "Use only the N most informative patches; 20 is enough.", min=1)] = None,
 ) -> None:
     """Score pairs of crops, a JSON line for each. Above 0.5 means the same object.
 
@@ -68,8 +67,8 @@ def compare(
 
 @app.command()
 def enroll(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A subfolder of crops for each name.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="GALLERY", help="The gallery file to write.")],
+    folder: Annotated[Path, argument("FOLDER", "A subfolder of crops for each name.")],
+    output: Annotated[Path, option("GALLERY", "The gallery file to write.", "--output", "-o")],
     add: Annotated[bool, typer.Option("--add", help="Add to GALLERY, without fitting its distance again.")] = False,
 ) -> None:
     """Make a gallery of names. One photo of one name is enough to begin with.
@@ -83,14 +82,14 @@ def enroll(
 
 @app.command()
 def match(
-    gallery: Annotated[Path, typer.Argument(metavar="GALLERY", help="A file from `identify enroll`.")],
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Crops, or folders of them.")],
+    gallery: Annotated[Path, argument("GALLERY", "A file from `identify enroll`.")],
+    inputs: Annotated[list[Path], argument("INPUT...", "Crops, or folders of them.")],
     min_score: Annotated[
-        float, typer.Option(metavar="S", min=0, max=1, help='Below this, answer "unknown". 0 always gives a name.')
+        float, option("S", 'Below this, answer "unknown". 0 always gives a name.', min=0, max=1)
     ] = 0.5,
     search: Annotated[
         options.Search, typer.Option(help="Rank the tree's short list, or every enrolled photo.")
-    ] = options.Search.TREE,
+    ] = "tree",
 ) -> None:
     """Name each crop, or answer "unknown", a JSON line for each.
 
@@ -98,24 +97,24 @@ def match(
     """
     from ..identification import naming
 
-    for record in naming.match(gallery, inputs, min_score, exact=search is options.Search.EXACT):
+    for record in naming.match(gallery, inputs, min_score, exact=search == "exact"):
         print(json.dumps(record), flush=True)
 
 
 @app.command()
 def evaluate(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="An identifier, or a gallery.")],
+    model: Annotated[Path, argument("MODEL", "An identifier, or a gallery.")],
     data: Annotated[
         Path,
-        typer.Argument(
-            metavar="DATA",
-            help="For an identifier, a CSV file of pairs. For a gallery, a folder with a subfolder for each name; "
+        argument(
+            "DATA",
+            "For an identifier, a CSV file of pairs. For a gallery, a folder with a subfolder for each name; "
             "names that are not enrolled count as strangers.",
         ),
     ],
-    patches: Annotated[int, typer.Option(metavar="N", min=1, help="The few patches to set beside all.")] = 20,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a plot, as PNG, SVG or PDF.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    patches: Annotated[int, option("N", "The few patches to set beside all.", min=1)] = 20,
+    plot: Annotated[Path | None, option("FILE", "Save a plot, as PNG, SVG or PDF.")] = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Measure an identifier or a gallery.
 

@@ -1,7 +1,7 @@
 """Starting a pipeline for a command, and telling the user how it went."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,6 @@ from keepsight.stream.records import STANDARD_OUTPUT, Record
 from keepsight.stream.secrets import secrets_in
 from keepsight.stream.service import Service
 from keepsight.stream.settings import SourceSettings
-from keepsight.stream.supervisor.supervisor import named_service
 
 from ..bridges.notify import recipients
 from ..bridges.settings import check_mqtt
@@ -43,8 +42,8 @@ def launch(
     learn: bool = False,
     no_tutor: bool = False,
     **options: Any,
-) -> int:
-    """Run a pipeline and return its exit status. An option that is None or False was not given."""
+) -> None:
+    """Run a pipeline to its end. An option that is None or False was not given."""
     given: dict[str, Any] = {"sources": dict(sources) if isinstance(sources, Mapping) else name_sources(sources)}
     if identify:
         given["identity"] = {}
@@ -64,41 +63,32 @@ def launch(
         raise KeepsightError("there is nothing to watch; give a source, such as a video file or a camera's number")
     start_logging(secrets_in(settings))
     with ExitStack() as stack:
-        outcome = run_pipeline(settings, _services(settings), _StatusPrinter(settings, stack))
+        outcome = run_pipeline(settings, list(_services(settings)), _StatusPrinter(settings, stack))
     if outcome.status and settings.sources and not any(source.url for source in settings.sources.values()):
         print(summary(outcome), file=sys.stderr)
     if cause := failure(outcome.status):
         raise KeepsightError(cause)
-    return 0
 
 
-def _services(settings: RunSettings) -> list[Service]:
-    services = []
+def _services(settings: RunSettings) -> Iterator[Service]:
     if settings.viewer:
         check_viewer(settings.viewer, settings.insecure)
-        services.append(named_service("viewer", "keepsight.tools.viewer.server:run_viewer", settings.viewer))
+        yield Service("viewer", "keepsight.tools.viewer.server:run_viewer", (settings.viewer,))
     if settings.mqtt:
         check_mqtt()
-        services.append(
-            named_service("mqtt", "keepsight.tools.bridges.mqtt:run_mqtt", settings.mqtt, awaited_at="stop")
-        )
+        yield Service("mqtt", "keepsight.tools.bridges.mqtt:run_mqtt", (settings.mqtt,), awaited_at="stop")
     if settings.webhook:
-        services.append(
-            named_service("webhook", "keepsight.tools.bridges.webhook:run_webhook", settings.webhook, awaited_at="stop")
-        )
+        yield Service("webhook", "keepsight.tools.bridges.webhook:run_webhook", (settings.webhook,), awaited_at="stop")
     if settings.notify:
         recipients(settings.notify)
-        function = "keepsight.tools.bridges.notify:run_notify"
-        services.append(named_service("notify", function, settings.notify, awaited_at="stop"))
+        yield Service("notify", "keepsight.tools.bridges.notify:run_notify", (settings.notify,), awaited_at="stop")
     if settings.identity:
         function = "keepsight.stream.identity.service:run_identity"
-        services.append(named_service("identity", function, settings.identity, awaited_at="start"))
+        yield Service("identity", function, (settings.identity,), awaited_at="start")
     if settings.learn:
         if settings.sources and not any(map(settings.is_live, settings.sources)):
             log.warning("A replay may end before anything is learned; for files, use `keepsight learn`")
-        with_tutor = prepare_tutor(settings.learn.tutor)
-        services.append(named_service("learning", "keepsight.tools.learning.live:run_learning", with_tutor))
-    return services
+        yield Service("learning", "keepsight.tools.learning.live:run_learning", (prepare_tutor(settings.learn.tutor),))
 
 
 class _StatusPrinter:

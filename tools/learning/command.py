@@ -37,7 +37,7 @@ _VIEW_COLOUR = 80, 220, 80
 def learn_from(path: Path, inputs: Sequence[Path], output: Path, with_tutor: bool) -> bool:
     """Learn, save and report. Return whether every file could be read."""
     file = ModelFile(path)
-    _, model = file.read()
+    model = file.read()
     if not model.labels:
         raise KeepsightError(f"{path} holds no objects; teach each from one box first")
     check_model_name(output)
@@ -55,7 +55,7 @@ def learn_from(path: Path, inputs: Sequence[Path], output: Path, with_tutor: boo
 
 def undo_learning(path: Path, output: Path) -> None:
     file = ModelFile(path)
-    before = file.read()[1]._material
+    before = file.read()._material
     check_model_name(output)
     after = _save(file, path, output, without_last_round)._material
     _sheet_of(output).unlink(missing_ok=True)
@@ -75,7 +75,7 @@ def _learn(model: Model, footage: Footage, with_tutor: bool) -> Lesson:
 def _save(file: ModelFile, path: Path, output: Path, change: Callable[[Model], Model]) -> Model:
     if path.resolve() == output.resolve():
         return file.update(change)
-    changed = change(file.read()[1])
+    changed = change(file.read())
     changed.save(output)
     return changed
 

@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -40,16 +40,8 @@ _LOOK_SECONDS = 0.2
 def run_learning(with_tutor: bool, context: Context) -> None:
     """Learn until the pipeline stops. A period that is unfinished then is given up."""
     sampler = _Sampler(with_tutor, context)
-    failure: Future[None] = Future()
-
-    def work() -> None:
-        try:
-            sampler.run()
-        except Exception as error:
-            failure.set_exception(error)
-
     context.ready()
-    threading.Thread(target=work, daemon=True).start()
+    failure = ThreadPoolExecutor(1).submit(sampler.run)  # a pipeline's process ends without waiting for its threads
     while not context.stopping.wait(_LOOK_SECONDS):
         if failure.done():
             failure.result()
@@ -84,13 +76,13 @@ class _Sampler:
 
     def _learn_for(self, seconds: float) -> bool:
         """Return whether there was anything to learn from."""
-        _, model = self._file.read()
+        model = self._file.read()
         if not any(room_in(model).values()) or not self._sources():
             time.sleep(_LEAST_GAP_SECONDS)
             return False
         if self._with_tutor:
             stills = list(changed(self._stills(seconds)))
-            _, model = self._file.read()
+            model = self._file.read()
             if not stills or not model.labels:
                 return False
             lesson = self._learner.learn(model, stills=stills)

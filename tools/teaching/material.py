@@ -1,6 +1,5 @@
 """Views and background pictures for teaching, read one at a time so that large photos do not pile up."""
 
-import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -100,17 +99,6 @@ class WholePhotos:
             return locate_object(image)
         except KeepsightError as error:
             raise KeepsightError(f"{path}: {error}") from None
-
-
-def parse_box(text: str) -> Box:
-    """Read `X,Y,WIDTH,HEIGHT`, also as a record spells it, in brackets."""
-    try:
-        x, y, width, height = map(float, text.strip("[]() ").replace(",", " ").split())
-        if math.isfinite(x + y + width + height) and width > 0 and height > 0:
-            return x, y, width, height
-    except ValueError:
-        pass
-    raise KeepsightError(f"--box {text} is no box; give it in pixels as X,Y,WIDTH,HEIGHT, such as 40,30,200,120")
 
 
 def box_within(box: Box, image: np.ndarray, path: Path) -> Box:

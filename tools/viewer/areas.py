@@ -1,11 +1,10 @@
-"""The routes that change zones, ignored areas, lines and rules. Each gives one as it was, and as it should be."""
-
-import asyncio
+"""A source and its areas as the page sees them, and the routes that change areas, rules and playback."""
 
 from aiohttp import web
 from pydantic import BaseModel
 
 from keepsight.stream.records import Record
+from keepsight.stream.wire.requests import Playback, SetRule
 
 from .pipeline import Pipeline
 
@@ -29,11 +28,6 @@ class _AreaChange(BaseModel):
     after: Area | None
 
 
-class _RuleChange(BaseModel):
-    before: Record | None
-    after: Record | None
-
-
 def areas_of(source: Record) -> list[Area]:
     """Return all that is drawn on a source, given its status."""
     return [
@@ -43,18 +37,27 @@ def areas_of(source: Record) -> list[Area]:
     ]
 
 
-class AreaRoutes:
+def describe_source(source: Record, stalled: bool) -> Record:
+    """Return a source's status for the page, which lists zones and ignored areas together."""
+    areas = [area.model_dump() for area in areas_of(source)]
+    return {key: source[key] for key in ("name", "online", "state", "reason", "fps", "dropped", "playback")} | {
+        "stalled": stalled,
+        "zones": [area for area in areas if not area["line"]],
+        "lines": [area for area in areas if area["line"]],
+        "alerts": [name for name, rule in source["rules"].items() if rule["active"]],
+    }
+
+
+class ChangeRoutes:
+    """A change to an area or a rule gives it as it was, and as it should be."""
+
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
 
-    def install(self, app: web.Application, changeable: bool) -> None:
-        app.router.add_get("/api/rules", self._list_rules)
-        if changeable:
-            app.router.add_post("/api/areas", self._replace_area)
-            app.router.add_post("/api/rules", self._replace_rule)
-
-    async def _list_rules(self, _request: web.Request) -> web.Response:
-        return web.json_response(await asyncio.to_thread(self._pipeline.control.rules))
+    def install(self, app: web.Application) -> None:
+        app.router.add_post("/api/areas", self._replace_area)
+        app.router.add_post("/api/rules", self._replace_rule)
+        app.router.add_post("/api/playback", self._playback)
 
     async def _replace_area(self, request: web.Request) -> web.Response:
         wanted = _AreaChange.model_validate_json(await request.read())
@@ -63,6 +66,11 @@ class AreaRoutes:
         return web.json_response({})
 
     async def _replace_rule(self, request: web.Request) -> web.Response:
-        wanted = _RuleChange.model_validate_json(await request.read())
-        await self._pipeline.command(lambda control: control.set_rule(wanted.after, wanted.before))
+        wanted = SetRule.model_validate_json(await request.read())
+        await self._pipeline.command(lambda control: control.set_rule(**wanted.model_dump(exclude={"kind"})))
+        return web.json_response({})
+
+    async def _playback(self, request: web.Request) -> web.Response:
+        wanted = Playback.model_validate_json(await request.read())
+        await self._pipeline.command(lambda control: control.playback(**wanted.model_dump()))
         return web.json_response({})

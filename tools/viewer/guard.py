@@ -6,6 +6,7 @@ from pydantic import BaseModel, ValidationError
 
 from keepsight.engine import KeepsightError
 from keepsight.stream.client.control import Unreachable
+from keepsight.stream.records import first_mistake
 
 from .access import TOKEN_VARIABLE, Access
 
@@ -91,8 +92,7 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
     except KeepsightError as error:
         return _refusal(400, str(error))
     except ValidationError as error:
-        mistake = error.errors()[0]
-        return _refusal(400, f"{'.'.join(map(str, mistake['loc'])) or 'The request'}: {mistake['msg']}")
+        return _refusal(400, first_mistake(error))
     except web.HTTPClientError as error:
         return _refusal(error.status, error.text or error.reason)
 

@@ -7,31 +7,26 @@ import asyncio
 import json
 import mimetypes
 import time
+from contextlib import suppress
 from typing import Annotated
 
 from aiohttp import web
-from pydantic import BaseModel, Field, FiniteFloat, Json
+from pydantic import Field, Json
 
 from keepsight.stream.records import Record
+from keepsight.stream.wire.requests import VisitFilter
 
 from .pipeline import Pipeline
 
 _PAGE = 200
 
 
-class _Filters(BaseModel):
-    source: str | None = None
-    label: str | None = None
-    zone: str | None = None
-    identity: str | None = None
-    start: FiniteFloat | None = None
-    stop: FiniteFloat | None = None
-    last: FiniteFloat | None = None
+class _Filters(VisitFilter):
+    last: float | None = None
     """Seconds before now, in place of `start`. The browser's clock may differ from the one that dated the history."""
 
     def for_store(self) -> Record:
-        filters = self.model_dump(include={"source", "label", "zone", "identity", "start", "stop"})
-        return filters if self.last is None else filters | {"start": time.time() - self.last}
+        return dict(self) if self.last is None else dict(self, start=time.time() - self.last)
 
 
 class _Events(_Filters):
@@ -58,13 +53,12 @@ class HistoryRoutes:
         app.router.add_get("/api/events", self._events)
         app.router.add_get("/api/visits", self._visits)
         app.router.add_get("/api/report", self._report)
-        app.router.add_get("/api/names", self._names)
         app.router.add_get("/api/media", self._media)
 
     async def _events(self, request: web.Request) -> web.Response:
         wanted = _Events.model_validate(dict(request.query))
-        query = wanted.for_store() | {"type": wanted.type, "before": wanted.before, "newest_first": True}
-        rows = await asyncio.to_thread(self._pipeline.control.events, wanted.limit + 1, **query)
+        query = wanted.for_store() | {"limit": wanted.limit + 1, "newest_first": True}
+        rows = await asyncio.to_thread(self._pipeline.control.events, **query)
         older = rows[-2]["seq"] if len(rows) > wanted.limit else None
         return web.json_response({"rows": rows[: wanted.limit], "older": older})
 
@@ -78,11 +72,8 @@ class HistoryRoutes:
 
     async def _report(self, request: web.Request) -> web.Response:
         wanted = _Report.model_validate(dict(request.query))
-        query = wanted.for_store() | {"by": wanted.by.split(","), "time_zone": wanted.time_zone}
+        query = wanted.for_store() | {"by": wanted.by.split(",")}
         return web.json_response({"rows": await asyncio.to_thread(self._pipeline.control.report, **query)})
-
-    async def _names(self, _request: web.Request) -> web.Response:
-        return web.json_response(await asyncio.to_thread(self._pipeline.control.names))
 
     async def _media(self, request: web.Request) -> web.Response:
         path = request.query.get("path", "")
@@ -100,9 +91,7 @@ class HistoryRoutes:
 
 
 def _wanted_span(request: web.Request, length: int) -> range:
-    try:
+    with suppress(ValueError):
         if span := range(length)[request.http_range]:
             return span
-    except ValueError:
-        pass
     raise web.HTTPRequestRangeNotSatisfiable(text=f"That range is not within the file's {length} bytes")

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from itertools import takewhile
 from typing import Annotated
 
 from aiohttp import WSCloseCode, web
@@ -139,12 +140,7 @@ class _Page:
             await self._socket.send_json({"status": status})
 
     async def _send_events(self) -> None:
-        fresh = []
-        for event in reversed(self._pipeline.events):
-            if event is self._sent_event:
-                break
-            fresh.append(event)
-        if fresh:
+        if fresh := list(takewhile(lambda event: event is not self._sent_event, reversed(self._pipeline.events))):
             self._sent_event = fresh[0]
             await self._socket.send_json({"events": fresh})
 

@@ -1,4 +1,4 @@
-"""The routes for programs: health, Prometheus metrics, the status and the current tracks."""
+"""The routes for programs: health, Prometheus metrics and the status."""
 
 import asyncio
 from collections import Counter
@@ -33,7 +33,6 @@ class MonitoringRoutes:
         app.router.add_get("/healthz", self._health)
         app.router.add_get("/metrics", self._metrics)
         app.router.add_get("/api/status", self._status)
-        app.router.add_get("/api/tracks", self._tracks)
 
     async def _health(self, _request: web.Request) -> web.Response:
         status = await self._pipeline.refresh()
@@ -43,9 +42,6 @@ class MonitoringRoutes:
 
     async def _status(self, _request: web.Request) -> web.Response:
         return web.json_response(await self._pipeline.refresh())
-
-    async def _tracks(self, _request: web.Request) -> web.Response:
-        return web.json_response(await asyncio.to_thread(self._pipeline.control.tracks))
 
     async def _metrics(self, _request: web.Request) -> web.Response:
         try:

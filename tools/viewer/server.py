@@ -11,20 +11,20 @@ from typing import NamedTuple
 from aiohttp import web
 
 from keepsight.engine.boxes import Box
+from keepsight.engine.files.writing import revision_of
 from keepsight.stream.client.feed import Feed
 from keepsight.stream.logs import log
 from keepsight.stream.records import Record
 from keepsight.stream.service import Context
 
 from .access import Access
-from .areas import AreaRoutes
+from .areas import ChangeRoutes, describe_source
 from .guard import Guard
 from .history import HistoryRoutes
 from .live import LiveRoute
 from .monitoring import MonitoringRoutes
 from .pipeline import Pipeline
 from .settings import ViewerSettings, listen
-from .sources import PlaybackRoute, describe_source
 from .teaching.editor import ModelEditor
 from .teaching.model_routes import ModelRoutes
 from .teaching.picture_routes import PictureRoutes
@@ -32,6 +32,7 @@ from .teaching.pictures import HeldPictures
 from .teaching.questions import WaitingQuestions
 
 _STATIC = Path(__file__).resolve().parent / "static"  # an editable install links each file, and links are not served
+_SYNTHETIC = "This scene is synthetic: Keepsight draws it. The teaching and the detection are real."
 _SHUTDOWN_SECONDS = 0.5
 _STOP_CHECK_SECONDS = 2.0  # for which a failure may have to wait for the thread that looks
 _WAITING_THREADS = 32  # they wait on sockets, so the default, which follows the cores, is too few
@@ -46,7 +47,7 @@ class Teaching(NamedTuple):
     def describe(self, objects: Mapping[str, str]) -> Record:
         undoable = self.editor.undoable
         return {
-            "revision": self.editor.revision,
+            "revision": revision_of(self.editor.path),
             "undoable": undoable and undoable.message,
             "change": undoable and undoable.id,
             "progress": self.editor.progress,
@@ -57,17 +58,11 @@ class Teaching(NamedTuple):
 def run_viewer(settings: ViewerSettings, context: Context) -> None:
     """Be a pipeline's own viewer, which can teach."""
     access = settings.access(context.settings.insecure)
-    control = context.control
+    control, model = context.control, context.settings.model
     pipeline = Pipeline(context.feed, control)
-    questions = WaitingQuestions(context.settings.model)
-    teaching = (
-        None if access.watch_only else Teaching(ModelEditor(context.settings.model, control.set_model), questions)
-    )
+    teaching = None if access.watch_only else Teaching(ModelEditor(model, control.set_model), WaitingQuestions(model))
     synthetic = any(source.painter for source in context.settings.sources.values())
-    notice = (
-        "This scene is synthetic: Keepsight draws it. The teaching and the detection are real." if synthetic else ""
-    )
-    app = build_app(access, pipeline, teaching, notice)
+    app = build_app(access, pipeline, teaching, _SYNTHETIC if synthetic else "")
     listener = listen(access)
     context.ready()
     asyncio.run(_serve(app, pipeline, listener, context.stopping))
@@ -89,6 +84,9 @@ def build_app(
     async def front_page(_request: web.Request) -> web.Response:
         return web.Response(text=page, content_type="text/html")
 
+    async def pass_on(request: web.Request) -> web.Response:
+        return web.json_response(await asyncio.to_thread(getattr(pipeline.control, request.match_info["question"])))
+
     def describe() -> Record:
         model = pipeline.status.get("model", {"labels": [], "objects": {}})
         sources = pipeline.status.get("sources", [])
@@ -108,14 +106,14 @@ def build_app(
     app = web.Application()
     app.router.add_get("/", front_page)
     app.router.add_static("/static", _STATIC)
+    app.router.add_get("/api/{question:tracks|rules|names}", pass_on)
     Guard(access, page).install(app)
     MonitoringRoutes(pipeline).install(app)
     HistoryRoutes(pipeline).install(app)
     LiveRoute(pipeline, describe, followed).install(app)
-    AreaRoutes(pipeline).install(app, changeable=teaching is not None)
     if teaching:
         pictures = HeldPictures()
-        PlaybackRoute(pipeline).install(app)
+        ChangeRoutes(pipeline).install(app)
         ModelRoutes(teaching.editor, pictures, teaching.questions).install(app)
         PictureRoutes(pipeline, teaching.editor, pictures, followed).install(app)
     return app

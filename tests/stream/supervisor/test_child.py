@@ -9,14 +9,13 @@ from keepsight.stream.settings import PipelineSettings
 from keepsight.stream.supervisor.child import Child
 from keepsight.stream.wire.endpoints import PrivateEndpoints
 from support.pipeline import PATIENCE
-from support.services import leave_a_note_when_stopped
 
 
 @pytest.fixture
 def child(tmp_path):
     settings = PipelineSettings(model=tmp_path / "model")
     plan = Plan(settings, tmp_path, PrivateEndpoints.inside(tmp_path), token="")
-    child = Child(Service("writer", leave_a_note_when_stopped), plan, tmp_path / "liveness")
+    child = Child(Service("writer", "support.services:leave_a_note_when_stopped"), plan, tmp_path / "liveness")
     child.start()
     yield child
     child.join()

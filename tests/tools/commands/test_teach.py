@@ -6,6 +6,7 @@ import pytest
 from keepsight.engine import Model
 from keepsight.engine.boxes import iou
 from keepsight.engine.pictures.photos import read_photo
+from keepsight.tools.commands.options import parse_box
 from keepsight.tools.demo import scene
 from keepsight.tools.inputs import picture_at
 from keepsight.tools.teaching import description, material
@@ -58,7 +59,7 @@ def test_teach_from_a_whole_photo_shows_its_box(tmp_path):
 
 
 def test_a_given_box_replaces_the_guess(tmp_path):
-    photos = material.WholePhotos([save(tmp_path / "1.png", IMAGE)], "mug", material.parse_box("[600, -5, 90, 50]"))
+    photos = material.WholePhotos([save(tmp_path / "1.png", IMAGE)], "mug", parse_box("[600, -5, 90, 50]"))
     (view,) = photos.views(lambda *_: None)
     assert view.box == (600, 0, 40, 45)
 

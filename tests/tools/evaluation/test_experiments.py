@@ -1,6 +1,6 @@
 import json
 
-from keepsight.tools.commands.experiments import Group
+from keepsight.tools.commands.measuring import Group
 from keepsight.tools.demo import scene
 from keepsight.tools.evaluation.experiments import results_text, trials
 from support import exports

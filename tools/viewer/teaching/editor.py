@@ -47,6 +47,7 @@ class ModelEditor:
     """Its methods block, and may be called from any thread."""
 
     def __init__(self, path: Path, publish: Callable[[Model], None]) -> None:
+        self.path = path
         self._file = ModelFile(path, may_be_missing=True)
         self._publish = publish
         self._steps: deque[_Step] = deque(maxlen=_UNDO_STEPS)
@@ -55,18 +56,13 @@ class ModelEditor:
         self.progress: dict[str, str | float] | None = None
 
     @property
-    def revision(self) -> str:
-        """Differs whenever the file does, whoever changed it."""
-        return self._file.revision
-
-    @property
     def undoable(self) -> Saved | None:
         """The change that can be taken back."""
         step = self._last_step()
         return Saved(step.description, step.id) if step else None
 
     def current(self) -> Model:
-        return self._file.read()[1]
+        return self._file.read()
 
     def warm_up(self) -> None:
         """Teach a view and throw the result away, once, so that the user's first view waits for nothing to load."""

@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Literal, TypeVar
 
@@ -22,6 +22,7 @@ from .pictures import HeldPictures, thumbnail
 from .questions import WaitingQuestions
 
 _Result = TypeVar("_Result")
+_THREADS = ThreadPoolExecutor(8)
 _LASTING = {"Cache-Control": "private, max-age=3600"}  # for an address that names its content
 
 
@@ -127,15 +128,5 @@ def _picture_of(example: Crop) -> web.Response:
 
 
 async def _in_background(work: Callable[[], _Result]) -> _Result:
-    """Like `asyncio.to_thread`, but the process may exit without waiting, for learning can take minutes."""
-    outcome: Future[_Result] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    """Like `asyncio.to_thread`, but the viewer may end without waiting, for learning can take minutes."""
+    return await asyncio.wrap_future(_THREADS.submit(work))

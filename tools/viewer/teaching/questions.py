@@ -1,10 +1,10 @@
 """The questions that learning has left for the user, as the page lists and answers them."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from keepsight.engine import KeepsightError, Model
+from keepsight.engine.files.writing import revision_of
 from keepsight.engine.learning.questions import Questions
 from keepsight.stream.records import Record
 
@@ -19,10 +19,7 @@ class WaitingQuestions:
 
     def describe(self, objects: Mapping[str, str]) -> Record:
         """Return the questions, most useful first, or why they cannot be read. The file is read when it changes."""
-        version: list[object] = [*objects.items()]
-        with suppress(OSError):
-            status = self.store.path.stat()
-            version += status.st_ino, status.st_mtime_ns
+        version = dict(objects), revision_of(self.store.path)
         if version != self._described[0]:
             self._described = version, self._read(objects)
         return self._described[1]
