@@ -15,8 +15,7 @@ import numpy as np
 from keepsight.engine.identify.pairwise.identifier import UNTRAINED, Identifier, general_identifier
 from keepsight.stream.identity.recogniser import Recogniser
 from keepsight.stream.identity.settings import IdentitySettings
-from keepsight.tools.identification.crops import read_crop
-from keepsight.tools.identification.pairs import read_pairs
+from keepsight.tools.identification.pairs import read_crop, read_pairs
 
 CROWDS = (1, 10, 100)
 TRIALS = 200  # returns, and as many strangers

@@ -45,9 +45,8 @@ class Detector:
         self._search: FrameSearch | None = None
         if self._compiled.entries:
             longest = DEFAULT_RESOLUTION if resolution is None else resolution or math.inf
-            self._search = FrameSearch(
-                self._compiled.linked, Effort(exact=search == "exact"), self._options.sizes, longest
-            )
+            effort = Effort(exact=search == "exact")
+            self._search = FrameSearch(self._compiled.linked, effort, self._options.sizes, longest)
 
     @classmethod
     def load(
@@ -107,6 +106,5 @@ class Detector:
         if self._search is None:
             return []
         wanted = None if labels is None else np.array([label in labels for label in self.labels])
-        return self._search.find_in_tile(as_bgr(image), sizes, wanted, grey).detections(
-            self._compiled, self._options.min_score
-        )
+        found = self._search.find_in_tile(as_bgr(image), sizes, wanted, grey)
+        return found.detections(self._compiled, self._options.min_score)

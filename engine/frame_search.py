@@ -81,9 +81,8 @@ class FrameSearch:
     ) -> Found:
         """Search a piece of a frame, for the `labels` that are marked. The effort follows what there is to search."""
         self._prepare(tile, sizes or self._sizes, math.inf)
-        share = min(self._pyramid.cells.data.size / (CELL_BYTES * _USUAL_CELLS), 1) * (
-            1 if labels is None else labels.mean()
-        )
+        share = min(self._pyramid.cells.data.size / (CELL_BYTES * _USUAL_CELLS), 1)
+        share *= 1 if labels is None else labels.mean()
         effort = self._effort.times(max(math.sqrt(share), _LEAST_EFFORT))
         return self._run(effort, self._pyramid.is_grey() if grey is None else grey, labels).within(sizes or self._sizes)
 
@@ -147,10 +146,8 @@ class FrameSearch:
         boxes = scoring.boxes_of(linked.views.outlines[views], warps, pyramid.shape)
         matches = self._classify(mode, views, warps)
         colours = compare_colours(pyramid.pictures, warps, linked.views.swatches[views])
-        stretches, sizes = (
-            warps[:, :, :2] @ self._untaught[views],
-            scoring.sizes_of(warps) * pyramid.pictures.scales[0, 0],
-        )
+        stretches = warps[:, :, :2] @ self._untaught[views]
+        sizes = scoring.sizes_of(warps) * pyramid.pictures.scales[0, 0]
         clues = clues_of(matches, colours, stretches, sizes, self._view_counts[labels], mode is linked.grey)
         evidence = evidence_of(clues)
         if len(self._negatives):
@@ -170,13 +167,10 @@ class FrameSearch:
         hypotheses, negatives = np.nonzero(rivals & (classified > _WORTH_A_VETO)[:, None])
         views, warps = self._negatives[negatives], scoring.warps_around(boxes[hypotheses])
         budgets = [len(views), *[self._effort.classified] * _NEGATIVE_STEPS]
-        aligned = align(
-            self._pyramid.pictures, mode.templates, views, warps, np.zeros(len(views), np.float32), views, budgets
-        )
-        best, vetoes = (
-            np.argsort(-aligned.matches, kind="stable")[: 2 * self._effort.classified],
-            np.zeros_like(classified),
-        )
+        priors = np.zeros(len(views), np.float32)
+        aligned = align(self._pyramid.pictures, mode.templates, views, warps, priors, views, budgets)
+        best = np.argsort(-aligned.matches, kind="stable")[: 2 * self._effort.classified]
+        vetoes = np.zeros_like(classified)
         as_negative = self._classify(mode, views[best], aligned.warps[best]).rigid
         pairs = views[best], own[hypotheses[best]]
         first, second = (mode.classifiers.directions[of] * mode.classifiers.lines[of, :1] for of in pairs)

@@ -144,11 +144,12 @@ class Model:
     def remove(self, label: str, *, progress: Progress | None = None) -> "Model":
         """Forget an object."""
         label = self._known(label)
-        return self._keeping(tuple(view for view in self._material.views if view.label != label), progress)
+        views = tuple(view for view in self._material.views if view.label != label)
+        return self._changed(self._material.with_views(views), progress)
 
     def remove_view(self, index: int, *, progress: Progress | None = None) -> "Model":
         """Forget `views[index]`, and the object too if that was its only view."""
-        return self._keeping(_all_but(self._material.views, index, "view"), progress)
+        return self._changed(self._material.with_views(_all_but(self._material.views, index, "view")), progress)
 
     def remove_negative(self, index: int, *, progress: Progress | None = None) -> "Model":
         """Forget `negatives[index]`."""
@@ -173,12 +174,7 @@ class Model:
         return {id: label for id, label in self._material.names.items() if label in labels}
 
     def _add_learned(
-        self,
-        views: Iterable[View],
-        background: Iterable[tuple[np.ndarray, Sequence[Box]]],
-        round: int,
-        *,
-        progress: Progress | None = None,
+        self, views: Iterable[View], background: Iterable[tuple[np.ndarray, Sequence[Box]]], round: int
     ) -> "Model":
         """Add what a round of learning found: views, and pictures of clutter with the boxes in them that are none.
 
@@ -188,9 +184,9 @@ class Model:
         material = replace(self._material, views=(*self._material.views, *crops))
         for picture, holes in background:
             material = material.with_clutter(picture, holes, round)
-        return self._changed(material, progress)
+        return self._changed(material)
 
-    def _without(self, ids: Collection[str], *, progress: Progress | None = None) -> "Model":
+    def _without(self, ids: Collection[str]) -> "Model":
         """Forget the views, negative examples and clutter with these ids. If the basis knew such clutter, refit."""
         views, negatives = (
             tuple(crop for crop in crops if crop.id not in ids)
@@ -199,8 +195,8 @@ class Model:
         clutter = tuple(picture for picture in self._material.clutter if picture.id not in ids)
         material = replace(self._material, negatives=negatives, clutter=clutter).with_views(views)
         if self._basis and any(picture.id in ids for picture in self._basis.clutter):
-            return self._of(material, progress=progress)
-        return self._changed(material, progress)
+            return self._of(material)
+        return self._changed(material)
 
     def _part_boxes(self, index: int) -> list[Box]:
         """Return the parts of a view's upright pose, in the pixels of `views[index].image`."""
@@ -215,10 +211,7 @@ class Model:
             raise KeepsightError(f"the model has no object {label!r}; it has {', '.join(self.labels) or 'none'}")
         return label
 
-    def _keeping(self, views: tuple[Crop, ...], progress: Progress | None) -> "Model":
-        return self._changed(self._material.with_views(views), progress)
-
-    def _changed(self, material: Material, progress: Progress | None) -> "Model":
+    def _changed(self, material: Material, progress: Progress | None = None) -> "Model":
         """Return a model of other material, with this one's basis and whatever it has compiled."""
         known = self._compiled.entries if material.rotation == self.rotation else ()
         return self._of(material, self._basis, known, progress)
@@ -239,10 +232,11 @@ class Model:
         missing = {crop.id: crop for crop in material.views + material.negatives if crop.id not in arrays}
         if basis is None or missing:
             # Imported here, since opening a model should not wait for SciPy and the compiler.
-            from .teaching.compiling import basis_for, compile_views
+            from .teaching.basis_fitting import fit_basis
+            from .teaching.view_compiler import USUAL, compile_views
 
             report = progress or unreported
-            basis = basis or basis_for(material.clutter, report)
+            basis = basis or fit_basis(material.clutter, report, USUAL)
             arrays |= compile_views(list(missing.values()), basis, material.rotation, report)
         model._basis, model._compiled = basis, assembled(material, basis, arrays)
         return model

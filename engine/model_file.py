@@ -27,6 +27,7 @@ from .teaching.material import (
 FORMAT = 3
 
 _KIND = "model"
+_DAMAGE = KeepsightError, Image.DecompressionBombError, KeyError, OSError, OverflowError, TypeError, ValueError
 
 
 def write_model(path: str | os.PathLike[str], material: Material, basis: Basis | None, compiled: Compiled) -> None:
@@ -60,15 +61,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Material, Basis | None, Co
         if compiled.shared is None or {entry.id for entry in compiled.entries} != {c.id for c in sum(crops, ())}:
             raise ValueError("the compiled views are not the stored ones")
         basis = Basis.from_arrays(_clutter(header["basis"], arrays), compiled.shared, arrays)
-    except (
-        KeepsightError,
-        Image.DecompressionBombError,
-        KeyError,
-        OSError,
-        OverflowError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _DAMAGE as error:
         raise damaged(str(path), _KIND) from error
     return material, basis, compiled
 
@@ -100,16 +93,10 @@ def _crops(header: Header, arrays: Arrays, group: str) -> tuple[Crop, ...]:
     for number, entry in enumerate(header[group]):
         pixels, box = arrays[f"{group}/{number}"], _box(entry["box"])
         rows, columns, channels = pixels.shape
-        fits = (
-            min(box[:2]) >= 0 and min(box[2:]) >= 1 and box[0] + box[2] <= columns + 1 and box[1] + box[3] <= rows + 1
-        )
-        if (
-            pixels.dtype != np.uint8
-            or channels != 4
-            or max(rows, columns) > LONGEST_CROP
-            or not fits
-            or not pixels[..., 3].any()
-        ):
+        x, y, width, height = box
+        is_crop = pixels.dtype == np.uint8 and channels == 4 and max(rows, columns) <= LONGEST_CROP
+        fits = min(x, y) >= 0 and min(width, height) >= 1 and x + width <= columns + 1 and y + height <= rows + 1
+        if not (is_crop and fits and pixels[..., 3].any()):
             raise ValueError("a view is not a crop with a box and a mask")
         picture, mask = pixels[..., :3].copy(), pixels[..., 3].copy()
         crops.append(Crop(checked_label(entry["label"]), picture, box, mask, int(entry["learned"])))

@@ -13,16 +13,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .cores import usable_cores
-from .monitoring.setup import Setup
-from .packed_model import PackedModel
 from .records import Record
 from .service import Plan, Service
 from .settings import PipelineSettings
 from .store.database import hold_folder, last_seq, open_for_reading, open_unless_full
-from .store.drawn import drawn_file, read_drawn, remember
 from .store.reading import read_events
-from .supervisor.checks import check_settings, check_setup
-from .supervisor.model_reloader import ModelReloader
+from .supervisor.checks import check_settings
+from .supervisor.model_reloader import provide_model
 from .supervisor.supervisor import Supervisor
 from .wire.endpoints import PrivateEndpoints
 from .wire.requests import EventFilter
@@ -63,20 +60,10 @@ def run_pipeline(
             plan = replace(plan, first_seq=last_seq(store))
         stopping = threading.Event()
         stack.callback(stopping.set)
-        status = Supervisor(plan, workers, services).run(partial(_provide_model, plan, stopping), observe)
+        status = Supervisor(plan, workers, services).run(partial(provide_model, plan, stopping), observe)
         if any(source.url for source in settings.sources.values()):
             return Outcome(status, [])
         return Outcome(status, list(read_events(plan.store_folder, EventFilter(type="end", after=plan.first_seq))))
-
-
-def _provide_model(plan: Plan, stopping: threading.Event) -> None:
-    reloader = ModelReloader(plan.settings)
-    packed = PackedModel.of(reloader.load())
-    setup = Setup(plan.settings, read_drawn(drawn_file(plan.settings)), packed.objects)
-    check_setup(plan.settings, setup)
-    remember(plan.settings, setup)
-    packed.save(plan.model_file)
-    threading.Thread(target=reloader.follow, args=(plan.endpoints.requests, stopping), daemon=True).start()
 
 
 def _worker_count(settings: PipelineSettings) -> int:

@@ -25,24 +25,18 @@ _SYSTEM_LIBRARIES = {"libGL.so": "libgl1", "libglib": "libglib2.0-0", "libgthrea
 """What OpenCV needs and a slim server lacks, with the Debian package that holds it."""
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"keepsight {version('keepsight')}")
-        raise typer.Exit
-
-
 def _program(
-    context: typer.Context,
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
     """Find your own objects in live or recorded video, in real time, on a CPU.
 
     Example: keepsight demo
     """
+    if version:
+        from importlib import metadata
+
+        print(f"keepsight {metadata.version('keepsight')}")
+        raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
 

@@ -1,4 +1,4 @@
-"""Sets up a detector for a command, and spells what it finds as the records do."""
+"""Sets up a detector or the tutor for a command, and spells what it finds as the records do."""
 
 import logging
 from dataclasses import replace
@@ -41,7 +41,7 @@ def searcher_for(model: Model | Compiled, options: SearchOptions, tutor: "Tutor 
     """Return the fast detector or, with a tutor, both together."""
     if tutor is None:
         return detector_for(model, options)
-    from keepsight.engine.tutor.careful import CarefulDetector
+    from keepsight.engine.tutor.tutor import CarefulDetector
 
     return CarefulDetector(tutor, detector_for(model, replace(options, min_score=0)), options.min_score, options.sizes)
 
@@ -60,6 +60,18 @@ def tutor_of(model: Model) -> "Tutor | None":
         return Tutor(network, model, report)
 
 
+def prepare_tutor(wanted: bool) -> bool:
+    """Return whether the tutor will be used. If so, have its weights at hand; if not, say so."""
+    if wanted and is_installed():
+        from keepsight.engine.tutor.weights import read_weights
+
+        read_weights()
+        return True
+    remedy = f"; to learn far more, {INSTALL}" if wanted else ""
+    _log.info("learning without the tutor, from continuity in time alone%s", remedy)
+    return False
+
+
 def thresholds_for(model: Model, given: Thresholds) -> Thresholds:
     """Return the thresholds under the model's own labels, refusing a name that it lacks."""
     return Thresholds(given.general, {known_label(model, name): score for name, score in given.own.items()})
@@ -74,10 +86,7 @@ def load_for_search(path: Path) -> Model:
 
 def known_label(model: Model, typed: str) -> str:
     """Return the model's label that the user means."""
-    label = typed if typed in model.labels else clean_label(typed)
-    if label not in model.labels:
-        raise KeepsightError(f"the model has no object {label!r}; it has {', '.join(model.labels) or 'none'}")
-    return label
+    return model._known(typed if typed in model.labels else clean_label(typed))
 
 
 def detection_record(found: Detection) -> dict[str, Any]:

@@ -145,12 +145,8 @@ class SelfTraining:
 
     def _fit(self, chosen: Sequence[Sighting]) -> list[Classifier]:
         examples = [(seen.still, example) for seen in chosen for example in self._examples(seen)]
-        return [
-            Classifier(
-                [*self._tutor.taught.examples, *(example for still, example in examples if still % _FOLDS != fold)]
-            )
-            for fold in range(_FOLDS)
-        ]
+        folds = ([example for still, example in examples if still % _FOLDS != fold] for fold in range(_FOLDS))
+        return [Classifier(self._tutor.taught.examples + found) for found in folds]
 
     def _examples(self, seen: Sighting) -> list[Example]:
         """Return the sighting, and the other boxes in its still that are most easily taken for its object."""
@@ -168,13 +164,9 @@ class SelfTraining:
             for box in np.argsort(-scores)
             if all(iou(inspection.boxes[box], right) < _OTHER_BOX for right in (seen.box, *twins))
         ]
-        return [
-            Example(inspection.descriptors[own], is_label),
-            *(
-                Example(inspection.descriptors[box], np.where(is_label, 0, np.nan))
-                for box in others[:_COUNTER_EXAMPLES]
-            ),
-        ]
+        is_not = np.where(is_label, 0, np.nan)
+        counter_examples = [Example(inspection.descriptors[box], is_not) for box in others[:_COUNTER_EXAMPLES]]
+        return [Example(inspection.descriptors[own], is_label), *counter_examples]
 
     def _number(self, seen: Sighting) -> int:
         return self._tutor.labels.index(seen.label)

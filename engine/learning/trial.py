@@ -95,10 +95,7 @@ class Trial:
         if _FALSE_COST * sum(found.score - _NOTICEABLE for _, found in self._outcome.false) < _LEAST_CLUTTER_GAIN:
             return
         clutter = [
-            (
-                self._labelling.stills[still].image,
-                [widened(seen.box, _MARGIN) for seen in self._sightings[still]],
-            )
+            (self._labelling.stills[still].image, [widened(seen.box, _MARGIN) for seen in self._sightings[still]])
             for still in evenly(stills, _CLUTTER_STILLS)
         ]
         model = self.model._add_learned([], clutter, self._round)

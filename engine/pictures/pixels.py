@@ -8,6 +8,12 @@ from ..boxes import Box
 _CONTEXT = 0.35  # of a box's longer side, shown on each side of it
 
 
+def cut_out(image: np.ndarray, box: Box) -> np.ndarray:
+    x, y, width, height = box
+    left, top, right, bottom = (max(round(edge), 0) for edge in (x, y, x + width, y + height))
+    return image[top:bottom, left:right]
+
+
 def surroundings(image: np.ndarray, box: Box) -> tuple[np.ndarray, int, int]:
     """Return the part of a picture around a box, with its left and top."""
     x, y, width, height = box

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..progress import Progress
 from ..search.classification import whitened
@@ -32,7 +33,8 @@ _PATCH_SIDES = (36, 160)  # pixels, the root of their area
 _PATCH_VARIANTS = 4  # of each sample
 
 
-def fit_basis(clutter: tuple[Clutter, ...], settings: TeachingSettings, progress: Progress) -> Basis:
+@threadpool_limits.wrap(1)  # sums that are split over threads round differently
+def fit_basis(clutter: tuple[Clutter, ...], progress: Progress, settings: TeachingSettings) -> Basis:
     progress(_STAGE, 0)
     scenes, random = scenes_of(clutter, settings), np.random.default_rng(0)
     samples = [sprite_of(sample_of(scenes.pyramid.picture, random)) for _ in range(settings.samples)]

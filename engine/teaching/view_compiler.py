@@ -1,25 +1,16 @@
-"""Compiling one view against a basis."""
+"""Compiling views against a basis, on one thread, since sums that are split over threads round differently."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ..boxes import iou
+from ..progress import Progress
+from ..search import layout
 from ..search.classification import HUE, whitened
-from ..search.layout import (
-    BINS,
-    CELL_BYTES,
-    FINE_GRID,
-    GRID,
-    Classifiers,
-    CompiledView,
-    Parts,
-    PoseFilters,
-    Poses,
-    Templates,
-    ViewMode,
-    Views,
-)
+from ..search.layout import Classifiers, CompiledView, Parts, PoseFilters, Poses, Templates, ViewMode, Views
 from ..search.patches import describe_warps
 from ..search.scoring import boxes_of, sizes_of
 from .basis import Basis
@@ -37,7 +28,9 @@ from .proposing.poses import Posed, pose_view
 from .scenes import pyramid_of, scenes_of
 from .settings import TeachingSettings
 
-_GRIDS = GRID, FINE_GRID
+USUAL = TeachingSettings()
+_threads = ThreadpoolController()
+_GRIDS = layout.GRID, layout.FINE_GRID
 _ON_OBJECT = 0.35  # IoU with a copy of the view, from which a match is no mistake
 _SAME_THING = 0.6  # of its size: how near to an unmarked copy of the object a match must lie to be part of it
 
@@ -49,7 +42,7 @@ class ViewCompiler:
         self._basis, self._rotation, self._settings = basis, rotation, settings
         self._scenes, statistics = scenes_of(basis.clutter, settings), basis.statistics
         self._rivals = self._scenes.windows(RIVALS, np.random.default_rng(0))
-        features = [np.tile(np.repeat(used, BINS), 4) for used in settings.spaces]
+        features = [np.tile(np.repeat(used, layout.BINS), 4) for used in settings.spaces]
         self._windows = [
             (statistics.window_mean, precision(statistics.window_covariance, used, settings.part_ridge))
             for used in features
@@ -66,7 +59,7 @@ class ViewCompiler:
         posed = pose_view(sprite, self._rotation, painter, self._windows[0], settings, random)
         leaves = [leaves_of(posed.variants, nodes) for nodes in (self._basis.shared.colour, self._basis.shared.grey)]
         precisions = [self._lattice(lattice.shape[:2]) for lattice in posed.lattices]
-        filters = fit_pose_filters(posed.lattices, precisions, statistics.window_mean[:CELL_BYTES], settings)
+        filters = fit_pose_filters(posed.lattices, precisions, statistics.window_mean[: layout.CELL_BYTES], settings)
         templates, classifiers = self._later_stages(crop, sprite, posed.poses, filters[0], random)
         stages = leaves, self._parts(posed), filters, templates, classifiers
         views = Views(sprite.outline[None], sprite.warp[None].astype(np.float32), swatch_of(sprite)[None])
@@ -86,7 +79,7 @@ class ViewCompiler:
     ) -> tuple[list[Templates], list[Classifiers]]:
         """Fit the alignment and the classification to the view's variants, and refine both on their mistakes."""
         settings, statistics, whitening = self._settings, self._basis.statistics, self._basis.shared.whitening
-        (strip, painter), origin = self._scenes, np.tile(statistics.patch_mean, GRID * GRID)
+        (strip, painter), origin = self._scenes, np.tile(statistics.patch_mean, layout.GRID * layout.GRID)
         coarse, fine = (aligned_variants(sprite, settings.aligned_variants, painter, grid, random) for grid in _GRIDS)
         slopes, coverage = slopes_of(sprite, painter, random), coverage_of(sprite)
         templates = [fit_templates(coarse, slopes, origin, inverse) for inverse in self._patches]
@@ -94,19 +87,16 @@ class ViewCompiler:
         directions = [mean_direction(*pair, coverage) for pair in zip(positives, statistics.fine_means, strict=True)]
 
         in_clutter = hardest_warps(strip, poses, filters, templates[0], settings.hardest)
-        matches = whitened(describe_warps(strip.pictures, in_clutter, FINE_GRID), whitening, False) @ directions[0]
+        described = describe_warps(strip.pictures, in_clutter, layout.FINE_GRID)
+        matches = whitened(described, whitening, False) @ directions[0]
         in_clutter = in_clutter[~_near(in_clutter, in_clutter[matches > settings.unmarked])]
         picture, copies = collage(crop, strip.picture, random)
         pasted = pyramid_of(picture)
         on_copies = hardest_warps(pasted, poses, filters, templates[0], settings.details)
         boxes = boxes_of(sprite.outline[None], on_copies, pasted.shape).tolist()
         on_copies = on_copies[[max(iou(box, copy) for copy in copies.tolist()) < _ON_OBJECT for box in boxes]]
-        wrong = [
-            np.concatenate(
-                [describe_warps(strip.pictures, in_clutter, grid), describe_warps(pasted.pictures, on_copies, grid)]
-            )
-            for grid in _GRIDS
-        ]
+        mistakes = (strip.pictures, in_clutter), (pasted.pictures, on_copies)
+        wrong = [np.concatenate([describe_warps(place, warps, grid) for place, warps in mistakes]) for grid in _GRIDS]
 
         classifiers = []
         for mode, grey in enumerate((False, True)):
@@ -114,6 +104,21 @@ class ViewCompiler:
             negatives = whitened(wrong[1], whitening, grey)
             classifiers.append(fit_classifier(directions[mode], positives[mode], negatives, settings.penalty))
         return templates, classifiers
+
+
+_compiler = functools.lru_cache(maxsize=1)(ViewCompiler)
+
+
+def compile_views(
+    crops: Sequence[Crop], basis: Basis, rotation: float, progress: Progress, settings: TeachingSettings = USUAL
+) -> dict[str, CompiledView]:
+    """Return each view's arrays by its id."""
+    compiled = {}
+    with _threads.limit(limits=1):
+        for number, crop in enumerate(crops):
+            progress("Learning views", number / len(crops))
+            compiled[crop.id] = _compiler(basis, rotation, settings).compile(crop)
+    return compiled
 
 
 def _near(warps: np.ndarray, others: np.ndarray) -> np.ndarray:

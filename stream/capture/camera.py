@@ -17,8 +17,8 @@ from keepsight.engine.limits import MOST_PIXELS
 
 from ..cores import usable_cores
 from ..logs import log
-from ..media.containers import open_input
 from ..media.upright import Upright
+from ..media.video import open_input
 from ..records import Record
 from ..settings import PipelineSettings, SourceSettings
 from ..wire.link import Bookmark, Notice
@@ -56,9 +56,7 @@ def address_of(source: SourceSettings) -> str:
     """Return the URL as given, with the separate user name and password, if any, encoded once."""
     assert source.url
     url = source.url.get_secret_value()
-    if source.password is None and source.username is None:
-        return url
-    if "://" not in url:
+    if (source.password is None and source.username is None) or "://" not in url:
         return url
     bare, login = split_login(url)
     user, password = login or ("", "")

@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 import zmq
 
+from keepsight.engine.pictures.pixels import encode_jpeg
+
 from ..records import Record
 from ..wire.codec import Malformed, Payload, send, unpack
 from ..wire.requests import GetPicture
@@ -20,7 +22,7 @@ _BRIEFLY_KEPT_SECONDS = 0.5  # while there is no track, and nobody watches
 _WATCHED_SECONDS = 3.0  # after a request, for which more are expected
 _BYTES_IN_ALL = 512 << 20
 _BYTES_PER_SOURCE = 256 << 20
-_JPEG_QUALITY = 80
+JPEG_QUALITY = 80
 
 
 class _Kept(NamedTuple):
@@ -62,9 +64,8 @@ class History:
     def find(self, frame: int | None) -> tuple[int, np.ndarray] | None:
         """Return a frame's number and pixels; the newest one's for None."""
         with self._lock:
-            return next(
-                ((kept.frame, kept.image) for kept in reversed(self._kept) if frame in (None, kept.frame)), None
-            )
+            found = ((kept.frame, kept.image) for kept in reversed(self._kept) if frame in (None, kept.frame))
+            return next(found, None)
 
 
 def shrunk(image: np.ndarray, longest: int | None) -> np.ndarray:
@@ -76,10 +77,6 @@ def shrunk(image: np.ndarray, longest: int | None) -> np.ndarray:
     while image.shape[1] > 2 * size[0] and image.shape[0] > 2 * size[1]:
         image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
-
-
-def as_jpeg(image: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
 
 
 def serve_pixels(socket: zmq.Socket, histories: Mapping[str, History]) -> None:
@@ -103,4 +100,4 @@ def _picture(request: GetPicture, histories: Mapping[str, History]) -> tuple[Rec
     frame, whole = found
     image = shrunk(whole, request.longest)
     reply = {"frame": frame, "width": whole.shape[1], "height": whole.shape[0], "shape": image.shape}
-    return reply, as_jpeg(image) if request.encoding == "jpeg" else image.data
+    return reply, encode_jpeg(image, JPEG_QUALITY) if request.encoding == "jpeg" else image.data

@@ -1,20 +1,93 @@
-"""Reading a recording in its own thread: once or in a loop, at full speed or in real time."""
+"""Reading a recording in its own thread: once or in a loop, at any speed, with pauses, steps and seeks."""
 
+import threading
 import time
 from dataclasses import replace
+from typing import Literal
 
 from keepsight.engine import KeepsightError
 
 from ..records import Record
 from ..settings import PipelineSettings
 from ..wire.link import Bookmark, Notice
+from ..wire.requests import Playback
 from .inbox import CapturedFrame, Inbox, RateCap
-from .playback import PlaybackClock
 from .recordings import LazyFrame, open_recording
+
+_MOST_LATENESS = 1.0  # seconds; a reader that falls further behind does not race to catch up
 
 _LOOKS_AGAIN = 4  # enough for the tracker to confirm or drop an object on a paused frame
 _SEEK_MARGIN = 2  # frames before the end, so that a seek to the very end still shows a picture
 _TIME_DIGITS = 6
+
+
+class PlaybackClock:
+    """Set by the capture loop, obeyed by a reader's thread."""
+
+    def __init__(self, speed: float) -> None:
+        self.speed = speed
+        self.paused = False
+        self._steps = 0
+        self._seek: float | None = None
+        self._look_again = False
+        self._stopped = False
+        self._anchor: tuple[float, float] | None = None  # a wall time, and the file's clock at that time
+        self._changed = threading.Condition()
+
+    def command(self, playback: Playback) -> None:
+        with self._changed:
+            if playback.paused is not None or playback.step:
+                self.paused = playback.step or bool(playback.paused)
+            if playback.speed is not None:
+                self.speed = playback.speed
+            if playback.seek is not None:
+                self._seek = playback.seek
+            self._steps = (1 if playback.seek is not None else self._steps + playback.step) if self.paused else 0
+            self._anchor = None
+            self._changed.notify()
+
+    def look_again(self) -> None:
+        """Have the frame on which the file is paused searched again."""
+        with self._changed:
+            self._look_again = self.paused
+            self._changed.notify()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify()
+
+    def take_seek(self) -> float | None:
+        with self._changed:
+            seek, self._seek = self._seek, None
+            return seek
+
+    def wait_for(self, clock: float) -> Literal["play", "again", "seek", "stop"]:
+        """Wait until the frame at `clock` is due, or something else is to be done."""
+        with self._changed:
+            while not self._stopped:
+                if self._seek is not None:
+                    return "seek"
+                if self._steps:
+                    self._steps -= 1
+                    return "play"
+                if self._look_again:
+                    self._look_again = False
+                    return "again"
+                delay = None if self.paused else self._delay(clock)
+                if delay is not None and delay <= 0:
+                    return "play"
+                self._changed.wait(delay)
+        return "stop"
+
+    def _delay(self, clock: float) -> float:
+        now = time.monotonic()
+        if self._anchor and self.speed:
+            delay = self._anchor[0] + (clock - self._anchor[1]) / self.speed - now
+            if delay > -_MOST_LATENESS:
+                return min(delay, threading.TIMEOUT_MAX)
+        self._anchor = now, clock
+        return 0.0
 
 
 class Player:
@@ -35,12 +108,8 @@ class Player:
             raise KeepsightError(f"{name} is only {self._recording.duration:.1f} s long; give an earlier --start")
 
     def describe(self) -> Record:
-        playback = {
-            "paused": self.playback_clock.paused,
-            "speed": self.playback_clock.speed,
-            "position": self._position,
-        }
-        return {"playback": playback | {"duration": self._recording.duration}}
+        pace = {"paused": self.playback_clock.paused, "speed": self.playback_clock.speed}
+        return {"playback": pace | {"position": self._position, "duration": self._recording.duration}}
 
     def stop(self) -> None:
         self.playback_clock.stop()

@@ -14,21 +14,9 @@ import zmq
 
 from ..records import Message
 from ..service import Context
+from ..wire import link
 from ..wire.codec import receive, send, unpack
 from ..wire.jobs import Answer
-from ..wire.link import (
-    LINK_QUEUE,
-    AlertPicture,
-    Clip,
-    Done,
-    HoldFrame,
-    Instruction,
-    Report,
-    SaveHeldFrame,
-    Snapshot,
-    Start,
-    ToCapture,
-)
 from ..wire.requests import Playback
 from ..wire.sockets import MILLISECONDS, bind, connect, open_socket, readable_once_set
 from .camera import Camera
@@ -66,9 +54,9 @@ class Capture:
         self._pool.load_model()
         self._link = open_socket(zmq.DEALER)
         self._link.routing_id = secrets.token_hex().encode()  # by which results tells a restart from a reconnection
-        self._link.sndhwm = LINK_QUEUE
+        self._link.sndhwm = link.LINK_QUEUE
         connect(self._link, plan.endpoints.link)
-        self._start_message: Start | None = None
+        self._start_message: link.Start | None = None
         self._drain_until: float | None = None
         self._reload_until = math.inf
         pixels = open_socket(zmq.ROUTER)
@@ -129,28 +117,28 @@ class Capture:
 
     def _read_from_results(self) -> None:
         for parts in iter(partial(receive, self._link), None):
-            match message := unpack(parts, ToCapture)[0]:
-                case Done():
+            match message := unpack(parts, link.ToCapture)[0]:
+                case link.Done():
                     self._sources[message.source].note_done(message)
                     self._show_parts(message.parts)
-                case Snapshot() | HoldFrame() | AlertPicture():
+                case link.Snapshot() | link.HoldFrame() | link.AlertPicture():
                     self._recorder.take_picture(message, self._sources[message.source].history)
-                case SaveHeldFrame():
+                case link.SaveHeldFrame():
                     self._recorder.save_held_frame(message.path)
-                case Clip():
+                case link.Clip():
                     if clip_buffer := self._sources[message.source].clip_buffer:
                         clip_buffer.mark(message)
                 case Playback():
                     if isinstance(reader := self._sources[message.source].reader, Player):
                         reader.playback_clock.command(message)
-                case Start():
+                case link.Start():
                     self._start_message = message
                     for source in self._sources.values():
                         source.resend_state()
                     self._reload()
-                case Instruction(to="reload"):
+                case link.Instruction(to="reload"):
                     self._reload()
-                case Instruction(to="drain"):
+                case link.Instruction(to="drain"):
                     self._drain()
 
     def _show_parts(self, wanted: bool) -> None:
@@ -186,7 +174,7 @@ class Capture:
                 if source.inbox.live:
                     source.inbox.room = 1
         busy = any(source.open_serials for source in self._sources.values())
-        report = Report(
+        report = link.Report(
             workers=self._pool.describe(),
             sources={name: source.describe() for name, source in self._sources.items()},
             counters=self._pool.counters() | {"media_errors": self._recorder.errors.count},

@@ -1,9 +1,9 @@
-"""Pictures and clips, written in threads of their own so that a slow or full disk delays no frame."""
+"""Pictures and clips, drawn and written in threads of their own so that a slow or full disk delays no frame."""
 
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ import numpy as np
 
 from keepsight.engine import KeepsightError
 from keepsight.engine.boxes import Box
+from keepsight.engine.pictures.pixels import cut_out, encode_jpeg
 
 from ..media.writer import VideoWriter
 from ..settings import StorageSettings
@@ -23,14 +24,18 @@ from ..store.layout import CLIP_SUFFIX, MEDIA, OBJECT_SUFFIX, SNAPSHOT_SUFFIX
 from ..wire.link import LONGEST_CLIP_SECONDS, AlertPicture, Clip, HoldFrame, Snapshot
 from ..write_faults import WriteFaults, has_room
 from .inbox import CapturedFrame, RateCap
-from .pictures import SNAPSHOT_SIDE, alert_picture, boxed
-from .pixels import History, as_jpeg, shrunk
+from .pixels import JPEG_QUALITY, History, shrunk
 
 _OBJECT_SIDE = 512
 _CLIP_SIDE = 960
 _CLIP_FPS = 12.5
 _LEAD_FRAMES = 64  # how far reading may run ahead of tracking
 _MOST_PENDING = 64  # pictures of one kind, or clips
+
+_SNAPSHOT_SIDE = 1280
+
+_YELLOW = (60, 220, 255)
+_WHITE = (255, 255, 255)
 
 
 class ClipFrame(NamedTuple):
@@ -55,7 +60,7 @@ class Recorder:
         found = history.find(request.frame)
         if isinstance(request, AlertPicture):
             if found := found or history.find(None):
-                self._save(request.path, partial(alert_picture, found[1], request, self._folder))
+                self._save(request.path, partial(_alert_picture, found[1], request, self._folder))
         elif found and isinstance(request, HoldFrame):
             self._held[request.path] = found[1], request.box
         elif found and isinstance(request, Snapshot):
@@ -63,7 +68,7 @@ class Recorder:
 
     def save_held_frame(self, path: str) -> None:
         if held := self._held.pop(path, None):
-            self._save(path, partial(boxed, held[0], [held[1]]))
+            self._save(path, partial(_boxed, held[0], [held[1]]))
 
     def snapshot(self, stem: str, image: np.ndarray, box: Box) -> None:
         """Save a frame and the object in it. A better one that comes before the writing takes its place."""
@@ -95,7 +100,7 @@ class Recorder:
 
         def write() -> None:
             with self._replacing(path) as draft:
-                draft.write_bytes(as_jpeg(draw()))
+                draft.write_bytes(encode_jpeg(draw(), JPEG_QUALITY))
 
         if not self._picture_places.acquire(blocking=False):
             return self.errors.report("Skipped a picture: the disk does not keep up")
@@ -103,12 +108,12 @@ class Recorder:
 
     def _write_snapshot(self, stem: str) -> None:
         with self._lock:
-            image, (x, y, width, height) = self._snapshots.pop(stem)
-        crop = image[max(round(y), 0) : max(round(y + height), 0), max(round(x), 0) : max(round(x + width), 0)]
-        for suffix, picture, side in (SNAPSHOT_SUFFIX, image, SNAPSHOT_SIDE), (OBJECT_SUFFIX, crop, _OBJECT_SIDE):
+            image, box = self._snapshots.pop(stem)
+        crop = cut_out(image, box)
+        for suffix, picture, side in (SNAPSHOT_SUFFIX, image, _SNAPSHOT_SIDE), (OBJECT_SUFFIX, crop, _OBJECT_SIDE):
             if picture.size:
                 with self._replacing(stem + suffix) as draft:
-                    draft.write_bytes(as_jpeg(shrunk(picture, side)))
+                    draft.write_bytes(encode_jpeg(shrunk(picture, side), JPEG_QUALITY))
 
     def _write_clip(self, stem: str, frames: list[ClipFrame]) -> None:
         with self._replacing(stem + CLIP_SUFFIX) as draft, VideoWriter(draft, _CLIP_FPS) as writer:
@@ -158,7 +163,7 @@ class ClipBuffer:
     def observe(self, captured: CapturedFrame) -> None:
         if not self._cap.admits(captured.clock):
             return
-        frame = ClipFrame(captured.clock, as_jpeg(shrunk(captured.image, _CLIP_SIDE)))
+        frame = ClipFrame(captured.clock, encode_jpeg(shrunk(captured.image, _CLIP_SIDE), JPEG_QUALITY))
         with self._lock:
             if captured.after_rest and self._recent:  # the last picture stands for those that were not decoded
                 last = self._recent[-1]
@@ -192,3 +197,32 @@ class ClipBuffer:
         open_clip = self._open_clips.pop(stem)
         if frames := [frame for frame in open_clip.frames if frame.clock <= open_clip.until]:
             self._finish(stem, frames)
+
+
+def _boxed(image: np.ndarray, boxes: Iterable[Box], label: str = "") -> np.ndarray:
+    """Return a copy of a frame, at a snapshot's size, with boxes on it."""
+    from ..media.overlay import draw_box  # Pillow would slow the start of a pipeline that makes no pictures
+
+    picture = shrunk(image, _SNAPSHOT_SIDE).copy()
+    for box in boxes:
+        draw_box(picture, [value * picture.shape[1] / image.shape[1] for value in box], label, _YELLOW)
+    return picture
+
+
+def _alert_picture(image: np.ndarray, request: AlertPicture, folder: Path) -> np.ndarray:
+    """Return the frame of an alert. An earlier picture, if it is still kept, goes above it or on its left."""
+    from keepsight.engine.pictures.photos import read_photo
+
+    from ..media.overlay import draw_caption, draw_zones
+
+    picture = _boxed(image, request.boxes, request.label)
+    height, width = picture.shape[:2]
+    draw_zones(picture, request.outlines)
+    draw_caption(picture, request.caption, (0, height), _WHITE)
+    if request.earlier:
+        path, caption = request.earlier
+        with suppress(KeepsightError):
+            earlier = cv2.resize(read_photo(folder / path), (width, height))
+            draw_caption(earlier, caption, (0, height), _WHITE)
+            return np.concatenate([earlier, picture], axis=0 if width > height else 1)
+    return picture

@@ -3,8 +3,9 @@
 import math
 import os
 import time
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import Any
 
 from ..records import DEFAULT_PUBLISH, Record
 from .feed import Delivery, Feed
@@ -56,7 +57,7 @@ class Event(Mapping[str, Any]):
         return f"Event({self._fields!r})"
 
 
-class Subscription:
+class Subscription(Iterator[Event], AsyncIterator[Event], AbstractContextManager["Subscription"]):
     """What `subscribe` returns: an iterator for `for` and `async for`, and a context manager that closes it."""
 
     def __init__(self, feed: Feed, source: str | None, label: str | None, timeout: float | None) -> None:
@@ -74,23 +75,14 @@ class Subscription:
         self._closed = True
         self._feed.close()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def __iter__(self) -> Self:
-        return self
 
     def __next__(self) -> Event:
         for seconds in self._steps():
             if record := self._if_wanted(self._feed.poll(seconds)):
                 return Event(record)
         raise StopIteration
-
-    def __aiter__(self) -> Self:
-        return self
 
     async def __anext__(self) -> Event:
         for seconds in self._steps():

@@ -7,22 +7,21 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.boxes import Box
 from keepsight.engine.identify.gallery.enrolment import enroll
 from keepsight.engine.identify.gallery.gallery import Gallery
 from keepsight.engine.identify.maps import SIDE
 from keepsight.engine.identify.pairwise.identifier import Identifier, general_identifier
 from keepsight.engine.identify.pairwise.named_examples import NamedExamples
 from keepsight.engine.pictures.photos import decode_photo, read_photo
+from keepsight.engine.pictures.pixels import cut_out
 
 from ..logs import Trouble
 from ..records import Record
 from ..service import Context
 from ..store.layout import OBJECT_SUFFIX, track_stem
 from .examples import keep_crop, list_named_photos
-from .recogniser import NameScores, Recogniser
+from .recogniser import NameScores, Recogniser, Visit
 from .settings import IdentitySettings
-from .visits import Visit
 
 _POLL_SECONDS = 0.2
 
@@ -81,7 +80,7 @@ class IdentityService:
         if picture is None or picture.frame != detail["frame"]:
             return
         for visit, detection in wanted:
-            crop = _cut_out(picture.image, detection["box"])
+            crop = cut_out(picture.image, detection["box"])
             if crop.size:
                 self._announce(visit, self._recogniser.look(visit, crop, time.monotonic()))
                 if data := self._context.settings.data:
@@ -113,9 +112,3 @@ def _name_scores(settings: IdentitySettings, identifier: Identifier) -> NameScor
     scores = NamedExamples(gallery.names, gallery.crops, identifier).scores if settings.model else gallery.scores
     scores(gallery.crops[0])  # loads the kernels
     return scores
-
-
-def _cut_out(image: np.ndarray, box: Box) -> np.ndarray:
-    x, y, width, height = box
-    left, top, right, bottom = (max(round(edge), 0) for edge in (x, y, x + width, y + height))
-    return image[top:bottom, left:right]

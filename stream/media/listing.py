@@ -13,12 +13,10 @@ _PHOTO_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".bmp", ".gif"),
     *(".tif", ".tiff", ".pgm", ".ppm", ".heic", ".heif"),  # HEIC is listed so that it is refused by name
 }
-_VIDEO_SUFFIXES = frozenset(
-    {
-        *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
-        *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".flv", ".wmv", ".asf", ".ogv", ".dav"),
-    }
-)
+_VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
+    *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".flv", ".wmv", ".asf", ".ogv", ".dav"),
+}
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 
 

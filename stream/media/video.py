@@ -5,12 +5,12 @@ import itertools
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 import av
 import numpy as np
@@ -20,7 +20,6 @@ from av.video.stream import VideoStream
 from keepsight.engine import KeepsightError
 from keepsight.engine.limits import MOST_PIXELS
 
-from .containers import open_input
 from .timeline import Timeline
 from .upright import Upright
 
@@ -32,6 +31,12 @@ _MISSING_SECONDS = 0.5  # a file that ends this much before it promised was cut 
 _FIRST_REAL_YEAR = 1990  # recorders without a clock write 1904 or 1970
 _SEEKABLE_FORMATS = ("mov", "matroska")  # MP4 and WebM too; they index their keyframes by one unbroken clock
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg would play a text file
+
+
+# Old cameras write tags that are not UTF-8. PyAV 18 must be told to bear them; later ones do, and lack the argument.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+
+open_input = partial(av.open, mode="r", **_ANY_METADATA)
 
 
 class Frame:
@@ -69,7 +74,7 @@ class Group:
         return self.packets[0].is_keyframe
 
 
-class VideoFile:
+class VideoFile(AbstractContextManager["VideoFile"]):
     """An open video file.
 
     `duration` is in seconds and `recorded_at` is the clock time of the first frame, where the file tells them.
@@ -91,9 +96,6 @@ class VideoFile:
         self.seekable = bool(self.duration) and self._container.format.name.startswith(_SEEKABLE_FORMATS)
         self.recorded_at = _recorded_at(self._container)
         self._upright = Upright(self._stream)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
 
 import av
 import cv2
@@ -20,7 +19,7 @@ _ENCODER = {"preset": "veryfast", "crf": "23"}
 _MUXER = {"movflags": "+faststart"}  # so that a browser starts to play before it has all of it
 
 
-class VideoWriter:
+class VideoWriter(AbstractContextManager["VideoWriter"]):
     """Encodes BGR frames as H.264. The first frame sets the size, and later ones are scaled to it.
 
     After one failed write it refuses all others: FFmpeg crashes the process if a file whose header could not be
@@ -37,9 +36,6 @@ class VideoWriter:
         with _explained(self._path):
             self._path.write_bytes(b"")  # FFmpeg would not find a bad path before the first frame
             self._container = av.open(f"file:{os.path.abspath(path)}", "w", format="mp4", options=_MUXER)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

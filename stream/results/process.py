@@ -10,7 +10,7 @@ import zmq
 
 from ..records import WIRE_VERSION, Message, Record
 from ..service import Context
-from ..store.retention import TEMPORARY_LIMITS, RetentionLimits, keep_within
+from ..store.retention import keep_within, limits_of
 from ..wire.codec import receive, send, unpack
 from ..wire.link import LINK_QUEUE, FromCapture, Instruction, Notice, Report, Start
 from ..wire.requests import Supervise
@@ -54,7 +54,7 @@ class Results:
         bind(self._link, plan.endpoints.link)
 
     def run(self) -> None:
-        limits = RetentionLimits.of(self._settings.storage) if self._settings.data else TEMPORARY_LIMITS
+        limits = limits_of(self._settings)
         arguments = self._context.plan.store_folder, limits, self._context.stopping, self._emitter.journal.errors
         retention = threading.Thread(target=keep_within, args=arguments, daemon=True)
         retention.start()

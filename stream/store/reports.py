@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -10,10 +9,12 @@ from keepsight.engine import KeepsightError
 
 from ..records import Record, is_unix_time
 from ..wire.requests import GetReport, Grouping
-from .visits import History, Span, clipped, spans
+from .uptime import Span
+from .visits import History, clipped, spans
 
 _QUARTER = 900  # seconds; in every time zone, hours and days begin at a multiple of this
 _SECONDS_DIGITS = 1
+_NOTHING: Record = {"visits": 0, "seconds": 0.0, "crossings": 0}
 
 
 def columns(by: Sequence[Grouping]) -> list[str]:
@@ -36,21 +37,14 @@ def report(history: History, wanted: GetReport) -> list[Record]:
     return sums.rows()
 
 
-@dataclass
-class _Totals:
-    visits: int = 0
-    seconds: float = 0.0
-    crossings: int = 0
-
-
 class _Sums:
     def __init__(self, wanted: GetReport) -> None:
         self._wanted = wanted
         self._columns = columns(wanted.by)
-        self._keys = [name for name in self._columns if name not in ("visits", "seconds", "crossings")]
+        self._keys = [name for name in self._columns if name not in _NOTHING]
         self._time_zone = _time_zone(wanted.time_zone)
         self._by_time = "day" in wanted.by or "hour" in wanted.by
-        self._sums: defaultdict[tuple[str, ...], _Totals] = defaultdict(_Totals)
+        self._sums: defaultdict[tuple[str, ...], Record] = defaultdict(_NOTHING.copy)
         self._began: dict[tuple[str, str], float] = {}
 
     def add_visit(self, visit: Record) -> None:
@@ -58,18 +52,18 @@ class _Sums:
             whole = spans(visit, zone)
             if not (times := clipped(whole, self._wanted)):
                 continue
-            self._group(visit, zone, times[0][0]).visits += 1
+            self._group(visit, zone, times[0][0])["visits"] += 1
             # The first release stored how long a visit was in a zone, but not when.
             length = sum(stop - start for start, stop in whole)
             share = visit["zone_seconds"][zone] / length if zone is not None and length else 1.0
             for start, stop in (piece for span in times for piece in self._pieces(span)):
-                self._group(visit, zone, start).seconds += share * (stop - start)
+                self._group(visit, zone, start)["seconds"] += share * (stop - start)
 
     def add_crossing(self, event: Record) -> None:
         moment = event["time"] if is_unix_time(event["time"]) else event["stored"]
         if clipped([(moment, moment)], self._wanted):
             for zone in self._zones(event["zones"]):
-                self._group(event, zone, moment).crossings += 1
+                self._group(event, zone, moment)["crossings"] += 1
 
     def rows(self) -> list[Record]:
         def order(group: tuple[str, ...]) -> list[object]:
@@ -77,7 +71,7 @@ class _Sums:
 
         rows = []
         for group in sorted(self._sums, key=order):
-            row: Record = dict(zip(self._keys, group, strict=True)) | asdict(self._sums[group])
+            row: Record = dict(zip(self._keys, group, strict=True)) | self._sums[group]
             row["seconds"] = round(row["seconds"], _SECONDS_DIGITS)
             rows.append({name: row[name] for name in self._columns})
         return rows
@@ -94,7 +88,7 @@ class _Sums:
             yield start, end
             start = end
 
-    def _group(self, record: Record, zone: str | None, moment: float) -> _Totals:
+    def _group(self, record: Record, zone: str | None, moment: float) -> Record:
         values: Record = record | {"object": record["label"], "zone": zone}
         if self._by_time:
             local = datetime.fromtimestamp(moment, UTC).astimezone(self._time_zone)

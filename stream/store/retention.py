@@ -8,13 +8,13 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from keepsight.engine import KeepsightError
 
 from ..logs import Trouble
-from ..settings import StorageSettings
+from ..settings import PipelineSettings
 from .database import open_for_writing
 from .layout import MEDIA
 from .uptime import Span, Uptime
@@ -30,19 +30,16 @@ _TOO_OLD = """WHERE stored < ? AND NOT EXISTS (
 _FIRST_STORED = "ORDER BY seq"  # which, unlike the time of day, never goes back
 
 
-@dataclass(frozen=True)
-class RetentionLimits:
+class RetentionLimits(NamedTuple):
     seconds: float
     size: float
     """In bytes."""
 
-    @classmethod
-    def of(cls, storage: StorageSettings) -> "RetentionLimits":
-        return cls(storage.keep_days * _DAY, storage.max_gigabytes * _GIGABYTE)
 
-
-TEMPORARY_LIMITS = RetentionLimits(seconds=7 * _DAY, size=64 << 20)
-"""For a pipeline without a data folder, whose store goes when it ends."""
+def limits_of(settings: PipelineSettings) -> RetentionLimits:
+    if settings.data is None:  # the store goes when the pipeline ends
+        return RetentionLimits(seconds=7 * _DAY, size=64 << 20)
+    return RetentionLimits(settings.storage.keep_days * _DAY, settings.storage.max_gigabytes * _GIGABYTE)
 
 
 def keep_within(folder: Path, limits: RetentionLimits, stopping: threading.Event, errors: Trouble) -> None:

@@ -19,8 +19,8 @@ from .database import explained, is_held, open_for_reading
 from .drawn import read_drawn
 from .layout import DRAWN
 from .reading import select_events
+from .uptime import Span
 
-Span = tuple[float, float]
 Position = tuple[float, str, int]
 
 _SEEN = """SELECT DISTINCT source, label, key FROM events LEFT JOIN json_each(record, '$.zone_seconds')
@@ -94,10 +94,8 @@ class History:
 
 def as_open(ending: Record, stored: float) -> Record:
     """Return the visit of an open track, given the event that would end it."""
-    return {key: value for key, value in ending.items() if key not in ("type", "reason")} | {
-        "open": True,
-        "stored": stored,
-    }
+    visit = {key: value for key, value in ending.items() if key not in ("type", "reason")}
+    return visit | {"open": True, "stored": stored}
 
 
 @contextmanager

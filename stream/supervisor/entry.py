@@ -65,11 +65,10 @@ def main() -> int:
     from keepsight.engine import KeepsightError
 
     from ..logs import log, start_logging
-    from ..secrets import secrets_in
     from ..service import Context
 
     plan, service = pickle.load(instructions)
-    start_logging(secrets_in(plan.settings))
+    start_logging(plan.settings)
     context = Context(plan, lambda: _report(liveness_file, READY))
     threading.Thread(target=_await_stop_request, args=(instructions, context.stopping), daemon=True).start()
     try:

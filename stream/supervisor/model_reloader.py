@@ -9,7 +9,12 @@ from keepsight.engine.files.writing import revision_of
 
 from ..client.control import Control, Unreachable
 from ..logs import log
+from ..monitoring.setup import Setup
+from ..packed_model import PackedModel
+from ..service import Plan
 from ..settings import PipelineSettings
+from ..store.drawn import drawn_file, read_drawn, remember
+from .checks import check_setup
 
 if TYPE_CHECKING:
     from keepsight.engine import Model
@@ -17,40 +22,46 @@ if TYPE_CHECKING:
 _LOOK_SECONDS = 1.0
 
 
-class ModelReloader:
-    def __init__(self, settings: PipelineSettings) -> None:
-        self._path = settings.model
-        self._may_be_missing = settings.new
-        self._revision = revision_of(self._path)
+def provide_model(plan: Plan, stopping: threading.Event) -> None:
+    """Check the model against the settings, put it where the processes find it, and keep it current from then on."""
+    settings, revision = plan.settings, revision_of(plan.settings.model)
+    packed = PackedModel.of(_load(settings))
+    setup = Setup(settings, read_drawn(drawn_file(settings)), packed.objects)
+    check_setup(settings, setup)
+    remember(settings, setup)
+    packed.save(plan.model_file)
+    threading.Thread(target=_follow, args=(settings, revision, plan.endpoints.requests, stopping), daemon=True).start()
 
-    def load(self) -> "Model":
-        from keepsight.engine import Model
 
-        if self._path.exists():
-            return Model.load(self._path)
-        if not self._may_be_missing:
-            raise KeepsightError(f"there is no model {self._path}; make it with `keepsight teach`, or add --new")
-        if not self._path.absolute().parent.is_dir():
-            raise KeepsightError(f"there is no folder {self._path.parent} to keep the new model in; make it first")
-        return Model.empty()
+def _load(settings: PipelineSettings) -> "Model":
+    from keepsight.engine import Model
 
-    def follow(self, endpoint: str, stopping: threading.Event) -> None:
-        """Pass each change of the file on to the pipeline. A damaged file leaves it with the model that it has."""
-        with closing(Control(endpoint)) as control:
-            seen = self._revision
-            while not stopping.wait(_LOOK_SECONDS):
-                seen, before = revision_of(self._path), seen
-                if not seen or seen == self._revision or seen != before:  # a copy may still be under way
-                    continue
-                try:
-                    model = self.load()
-                    digest = control.status()["model"]["digest"]
-                    if revision_of(self._path) == seen:
-                        control.set_model(model)
-                        if model._compiled.digest != digest:
-                            log.info("Took up the changed model %s", self._path)
-                except Unreachable:
-                    continue
-                except KeepsightError as error:
-                    log.warning("Keeping the model as it was: %s", error)
-                self._revision = seen
+    if settings.model.exists():
+        return Model.load(settings.model)
+    if not settings.new:
+        raise KeepsightError(f"there is no model {settings.model}; make it with `keepsight teach`, or add --new")
+    if not settings.model.absolute().parent.is_dir():
+        raise KeepsightError(f"there is no folder {settings.model.parent} to keep the new model in; make it first")
+    return Model.empty()
+
+
+def _follow(settings: PipelineSettings, taken: str, endpoint: str, stopping: threading.Event) -> None:
+    """Pass each change of the file on to the pipeline. A damaged file leaves it with the model that it has."""
+    with closing(Control(endpoint)) as control:
+        seen = taken
+        while not stopping.wait(_LOOK_SECONDS):
+            seen, before = revision_of(settings.model), seen
+            if not seen or seen == taken or seen != before:  # a copy may still be under way
+                continue
+            try:
+                model = _load(settings)
+                digest = control.status()["model"]["digest"]
+                if revision_of(settings.model) == seen:
+                    control.set_model(model)
+                    if model._compiled.digest != digest:
+                        log.info("Took up the changed model %s", settings.model)
+            except Unreachable:
+                continue
+            except KeepsightError as error:
+                log.warning("Keeping the model as it was: %s", error)
+            taken = seen

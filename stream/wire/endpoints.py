@@ -55,12 +55,19 @@ def host_of(endpoint: str) -> str | None:
 def is_local(endpoint: str) -> bool:
     """Tell whether only this machine can reach an endpoint."""
     host = host_of(endpoint)
-    if host in (None, "localhost"):
-        return True
+    return host is None or is_loopback(host.strip("[]"))
+
+
+def is_loopback(host: str) -> bool:
+    address = numeric(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+def numeric(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
-        return ipaddress.ip_address(str(host).strip("[]")).is_loopback
+        return ipaddress.ip_address(host)
     except ValueError:
-        return False
+        return None
 
 
 def require_protection(endpoint: str, protected: bool, key_option: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -74,9 +75,7 @@ class KeyFolder:
     def lists(self, public: str) -> bool:
         """Tell whether a public key is a peer's. The folder is read each time, so that changes need no restart."""
         for path in (self._folder / _PEERS_FOLDER).glob("*.key"):
-            try:
+            with suppress(KeepsightError):
                 if Key.load(path).public == public:
                     return True
-            except KeepsightError:
-                continue
         return False

@@ -1,6 +1,5 @@
 """`evaluate`, `bench` and `experiments`: how well and how fast objects are found."""
 
-import importlib.util
 import json
 from enum import StrEnum
 from pathlib import Path
@@ -8,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from keepsight.engine import KeepsightError
 from keepsight.engine.options import SearchOptions
 
+from ..plotting import require_matplotlib
 from ..thresholds import parse_thresholds
 from . import options
 from .options import argument, option
@@ -45,8 +44,8 @@ def evaluate(
     from ..progress import progress_bar
     from ..searching import detector_for, load_for_search, thresholds_for
 
-    if plots is not None and importlib.util.find_spec("matplotlib") is None:
-        raise KeepsightError("--plots needs matplotlib; install it with `pip install matplotlib`")
+    if plots is not None:
+        require_matplotlib("--plots")
     given, settings = parse_thresholds(min_score), SearchOptions(0, min_size, max_size, resolution, search)
     loaded, sources = load_for_search(model), read_truth(data, every)
     thresholds = thresholds_for(loaded, given)
@@ -90,14 +89,7 @@ def bench(
     print(json.dumps(figures) if as_json else figures_text(figures))
 
 
-class Group(StrEnum):
-    SEARCH = "search"
-    INTEGRATION = "integration"
-    KC = "kc"
-    KD = "kd"
-    WEIGHTS = "weights"
-    FEATURES = "features"
-    TREE = "tree"
+Group = StrEnum("Group", ["search", "integration", "kc", "kd", "weights", "features", "tree"])
 
 
 def experiments(

@@ -52,8 +52,8 @@ def view(
     """
     from keepsight.stream.wire.endpoints import require_protection
 
+    from ..viewer.access import ViewerSettings
     from ..viewer.server import run_remote_viewer
-    from ..viewer.settings import ViewerSettings
 
     require_protection(endpoint, insecure or key is not None, "--key")
     settings = ViewerSettings() if viewer is None else ViewerSettings(address=viewer)

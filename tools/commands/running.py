@@ -104,7 +104,7 @@ def demo(
     from ..demo import scene
     from ..launch.launch import launch
     from ..progress import progress_bar
-    from ..viewer.settings import ViewerSettings, check_viewer
+    from ..viewer.access import ViewerSettings, check_viewer
 
     if not no_viewer:  # a busy port should not be found only after the teaching
         check_viewer(ViewerSettings(address=viewer) if viewer else ViewerSettings(), insecure)

@@ -7,9 +7,9 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import yaml
@@ -34,7 +34,7 @@ class WriteError(KeepsightError):
     """A file cannot be written, so going on with other inputs is of no use."""
 
 
-class Saver:
+class Saver(AbstractContextManager["Saver"]):
     """Saves pictures in a folder, each under a name of its own that tells its source and frame."""
 
     def __init__(self, folder: Path) -> None:
@@ -43,9 +43,6 @@ class Saver:
         with _writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             self._taken = {path.stem.casefold() for path in folder.iterdir()}
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         if self._count:

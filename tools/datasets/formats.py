@@ -1,22 +1,27 @@
 """Tells which format a file or folder of labelled photos has, and reads it."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
 from keepsight.engine import KeepsightError
-from keepsight.stream.media.listing import is_photo, is_video, list_files
+from keepsight.engine.pictures.photos import photo_size
+from keepsight.stream.media.listing import is_photo, is_video, list_files, list_folders
 
 from .coco import is_coco, read_coco
-from .crops import read_crops
 from .documents import read_json, read_xml
-from .labelled import LabelledPhoto
+from .labelled import LabelledObject, LabelledPhoto, clean_label
 from .labelme import is_labelme, read_labelme
-from .photo_index import PhotoIndex
+from .photo_index import PHOTO_FOLDERS, PhotoIndex
 from .voc import is_voc, read_voc
 from .yolo import YAML_SUFFIXES, is_class_list, read_yolo
 
+_log = logging.getLogger(__name__)
+
 _FORMATS = "COCO, YOLO, Pascal VOC or LabelMe"
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar")
+
+_SPLITS = frozenset({"train", "valid", "val", "test"})
 
 
 def read_labelled(path: Path) -> list[LabelledPhoto]:
@@ -44,7 +49,7 @@ def _read_file(path: Path) -> list[LabelledPhoto]:
 
 def _read_folder(folder: Path) -> list[LabelledPhoto]:
     files = list_files(folder, lambda path: not is_photo(path), recursive=True)
-    if photos := _read_labels(files, PhotoIndex(folder)) or read_crops(folder):
+    if photos := _read_labels(files, PhotoIndex(folder)) or _read_crops(folder):
         return photos
     if list_files(folder):
         raise KeepsightError(
@@ -84,3 +89,26 @@ def _merged(photos: list[LabelledPhoto]) -> list[LabelledPhoto]:
         earlier = merged[photo.path].objects if photo.path in merged else ()
         merged[photo.path] = replace(photo, objects=tuple(dict.fromkeys(earlier + photo.objects)))
     return list(merged.values())
+
+
+def _read_crops(folder: Path) -> list[LabelledPhoto]:
+    """Read a subfolder for each label, with pictures of that object alone. Each is a photo that its object fills."""
+    photos = []
+    for subfolder in list_folders(folder):
+        files = list_files(subfolder, recursive=True)
+        if subfolder.name.lower() in PHOTO_FOLDERS and files:
+            raise KeepsightError(f"{folder} holds no labels that can be read; export them as {_FORMATS}")
+        if subfolder.name.lower() in _SPLITS and files and not list_files(subfolder):
+            photos += _read_crops(subfolder)
+        elif files:
+            photos += [_crop(path, clean_label(subfolder.name)) for path in files]
+        else:
+            _log.warning("left out %s, which holds no photos", subfolder)
+    if photos and (loose := list_files(folder)):
+        _log.warning("left out %d photos, such as %s, that are in no label's folder", len(loose), loose[0])
+    return photos
+
+
+def _crop(path: Path, label: str) -> LabelledPhoto:
+    width, height, _ = photo_size(path)
+    return LabelledPhoto(path, (LabelledObject(label, (0, 0, width, height)),), (width, height))

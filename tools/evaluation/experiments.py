@@ -12,22 +12,22 @@ from keepsight.engine.frame_search import FrameSearch
 from keepsight.engine.model import assembled
 from keepsight.engine.progress import Progress, unreported
 from keepsight.engine.search.layout import FEATURE_TYPES, Effort
-from keepsight.engine.teaching.compiling import basis_for, compile_views
+from keepsight.engine.teaching.basis_fitting import fit_basis
 from keepsight.engine.teaching.material import Material
 from keepsight.engine.teaching.settings import TeachingSettings
+from keepsight.engine.teaching.view_compiler import USUAL, compile_views
 
 from ..datasets.truth import LabelledSource
 from ..table import table
 from .scoring import Scores
 
 _FALSE_PER_IMAGE = 0.5  # at which the thesis reports recall
-_USUAL = TeachingSettings()
 
 
 class Trial(NamedTuple):
     group: str
     name: str
-    settings: TeachingSettings = _USUAL
+    settings: TeachingSettings = USUAL
     effort: Effort = Effort()
 
 
@@ -39,14 +39,14 @@ def trials() -> Iterator[Trial]:
     for count in (2, 4):
         yield Trial("kc", f"K_c = {count}", effort=Effort(nearest=count))
     for count in (1, 4, 8):
-        yield Trial("kd", f"K_d = {count * _USUAL.breadths[0]}", effort=Effort(listed=count))
-    yield Trial("weights", "equal weights", replace(_USUAL, learned_weights=False))
+        yield Trial("kd", f"K_d = {count * USUAL.breadths[0]}", effort=Effort(listed=count))
+    yield Trial("weights", "equal weights", replace(USUAL, learned_weights=False))
     for kind in FEATURE_TYPES:
         others = tuple(other for other in FEATURE_TYPES if other != kind)
-        yield Trial("features", f"{kind} alone", replace(_USUAL, feature_types=(kind,)))
-        yield Trial("features", f"without {kind}", replace(_USUAL, feature_types=others))
+        yield Trial("features", f"{kind} alone", replace(USUAL, feature_types=(kind,)))
+        yield Trial("features", f"without {kind}", replace(USUAL, feature_types=others))
     for paths, depth in ((1, 5), (4, 2), (8, 5)):
-        yield Trial("tree", f"paths {paths}, depth {depth}", replace(_USUAL, breadths=(paths, *[1] * (depth - 1))))
+        yield Trial("tree", f"paths {paths}, depth {depth}", replace(USUAL, breadths=(paths, *[1] * (depth - 1))))
 
 
 def run_trials(
@@ -71,7 +71,7 @@ def run_trials(
 
 
 def _compiled(material: Material, settings: TeachingSettings) -> Compiled:
-    basis = basis_for(material.clutter, unreported, settings)
+    basis = fit_basis(material.clutter, unreported, settings)
     arrays = compile_views(material.views, basis, material.rotation, unreported, settings)
     return assembled(material, basis, arrays)
 

@@ -14,8 +14,8 @@ from keepsight.engine.progress import Progress
 from ..datasets.truth import LabelledFrame, LabelledSource
 from ..table import table
 from .mistakes import error_sheet, worst_errors
-from .recommending import FEWEST_LABELLED, recommended_thresholds
-from .scoring import HIT_IOU, Scores
+from .plots import save_plots
+from .scoring import FEWEST_LABELLED, HIT_IOU, Scores, recommended_thresholds
 
 _log = logging.getLogger(__name__)
 
@@ -84,7 +84,6 @@ def _advice(summary: dict[str, Any]) -> str:
 
 
 def save_pictures(scores: Scores, sources: Sequence[LabelledSource], thresholds: Thresholds, folder: Path) -> None:
-    from .plots import save_plots  # not at the top: matplotlib is an extra
 
     save_plots(scores, thresholds, folder)
     sheet = folder / "errors.jpg"

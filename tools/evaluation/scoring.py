@@ -1,4 +1,4 @@
-"""Judges detections against labels, and sums the verdicts up as precision, recall and AP."""
+"""Judges detections against labels, and draws from the verdicts precision, recall, AP and the best thresholds."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 
 from keepsight.engine import Detection
 from keepsight.engine.boxes import Box, iou
+from keepsight.engine.detection import DEFAULT_MIN_SCORE
 from keepsight.engine.options import Thresholds
 
 from ..datasets.labelled import LabelledObject
@@ -18,6 +19,14 @@ HIT_IOU = 0.5
 _IGNORED_IOU = 0.3  # a detection that overlaps an ignored object of its label this much is not counted
 _FALSE_PER_FRAME = (0.5, 0.01)  # where recall is read off the ROC curve
 _NONE = Thresholds(0)
+
+FEWEST_LABELLED = 10
+"""Of an object. With fewer, its threshold would follow the accidents of a picture or two."""
+
+# The labelled pictures show little of the clutter that the object will meet, so the lowest scores are never trusted.
+_CANDIDATES = np.arange(15, 96, 5) / 100
+_FALSE_COST = 2  # misses that a false detection is worth: a missed object may still be found in the next frame
+_PULL = 4  # misses that a move across the whole scale must save, so that a move needs a reason
 
 
 class Verdict(NamedTuple):
@@ -132,3 +141,15 @@ def score_frames(detect: Callable[[np.ndarray], Iterable[Detection]], frames: It
     for frame in frames:
         scores.add(frame.source, frame.number, frame.objects, detect(frame.image))
     return scores
+
+
+def recommended_thresholds(scores: Scores) -> dict[str, float]:
+    """Return the threshold with the least costly mistakes, for each object that is labelled often enough."""
+    return {label: _best(scores, label) for label, count in sorted(scores.wanted.items()) if count >= FEWEST_LABELLED}
+
+
+def _best(scores: Scores, label: str) -> float:
+    ranked = scores.ranked(label)
+    kept = np.array([verdict.score for verdict in ranked]) >= _CANDIDATES[:, None]
+    gains = kept @ np.array([1 if verdict.hit else -_FALSE_COST for verdict in ranked])
+    return float(_CANDIDATES[np.argmax(gains - _PULL * np.abs(_CANDIDATES - DEFAULT_MIN_SCORE))])

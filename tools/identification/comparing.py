@@ -11,9 +11,8 @@ from keepsight.engine.progress import Progress
 from keepsight.stream.store.layout import DATABASE
 
 from ..progress import progress_bar
-from .crops import PairedCrops, read_crop, read_paired_crops
 from .groups import draw_pairs, groups_of_names, groups_of_tracks
-from .pairs import read_pairs
+from .pairs import PairedCrops, read_crop, read_paired_crops, read_pairs
 
 _log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from keepsight.stream.records import Record
 from keepsight.stream.store.reading import read_events
 from keepsight.stream.wire.requests import EventFilter
 
-from .crops import PairedCrops, read_crop
+from .pairs import PairedCrops, read_crop
 
 _log = logging.getLogger(__name__)
 

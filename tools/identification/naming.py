@@ -14,7 +14,7 @@ from keepsight.stream.identity.examples import list_named_photos
 
 from ..inputs import gather
 from ..progress import progress_bar
-from .crops import read_crop
+from .pairs import read_crop
 
 _log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from keepsight.engine.identify.pairwise.identifier import UNTRAINED, Identifier,
 from keepsight.engine.identify.pairwise.patches import PATCHES
 from keepsight.engine.progress import Progress
 
-from .crops import PairedCrops
+from .pairs import PairedCrops
 
 RECALLS = (40, 60, 80)
 """Percent, as in the paper's table."""

@@ -1,4 +1,4 @@
-"""Pairs of crops, and the CSV file that lists them."""
+"""Pairs of crops: the CSV file that lists them, and their photos at the small size at which they are compared."""
 
 import csv
 import io
@@ -8,7 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from keepsight.engine import KeepsightError
+from keepsight.engine.identify.maps import standard_crop
+from keepsight.engine.pictures.photos import read_photo
+from keepsight.engine.progress import Progress
 
 from ..datasets.documents import read_text
 
@@ -123,3 +128,31 @@ def _answer(text: str) -> bool | None:
         return _ANSWERS.get(float(text.replace(",", ".")))
     except ValueError:
         return _ANSWERS.get(text.lower())
+
+
+class PairedCrops(NamedTuple):
+    """`crops`, the `pairs` (count, 2) of their indexes, and whether each pair shows the `same` object."""
+
+    crops: list[np.ndarray]
+    pairs: np.ndarray
+    same: np.ndarray
+
+
+def read_crop(path: Path) -> np.ndarray:
+    """Read a photo, and keep no more of it than is compared."""
+    return standard_crop(read_photo(path))
+
+
+def read_paired_crops(pairs: Sequence[Pair], report: Progress) -> PairedCrops:
+    """Read each photo once."""
+    crops: list[np.ndarray] = []
+    indexes: dict[Path, int] = {}
+    for done, pair in enumerate(pairs):
+        report("Reading photos", done / len(pairs))
+        for path in pair.paths:
+            if path not in indexes:
+                indexes[path] = len(crops)
+                with pair.cited():
+                    crops.append(read_crop(path))
+    paired = np.array([[indexes[path] for path in pair.paths] for pair in pairs])
+    return PairedCrops(crops, paired, np.array([pair.same for pair in pairs]))

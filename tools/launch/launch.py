@@ -10,15 +10,13 @@ from keepsight.engine import KeepsightError
 from keepsight.stream.logs import log, start_logging
 from keepsight.stream.pipeline import run_pipeline
 from keepsight.stream.records import STANDARD_OUTPUT, Record
-from keepsight.stream.secrets import secrets_in
 from keepsight.stream.service import Service
 from keepsight.stream.settings import SourceSettings
 
 from ..bridges.notify import recipients
 from ..bridges.settings import check_mqtt
-from ..learning.settings import prepare_tutor
 from ..thresholds import parse_scores
-from ..viewer.settings import check_viewer
+from ..viewer.access import check_viewer
 from .settings import RunSettings, read_settings
 from .sources import name_sources
 from .summary import failure, replay_progress, summary
@@ -61,7 +59,7 @@ def launch(
     settings = read_settings(config, given | ({"viewer": False} if no_viewer else {}))
     if not settings.sources and not settings.viewer:
         raise KeepsightError("there is nothing to watch; give a source, such as a video file or a camera's number")
-    start_logging(secrets_in(settings))
+    start_logging(settings)
     with ExitStack() as stack:
         outcome = run_pipeline(settings, list(_services(settings)), _StatusPrinter(settings, stack))
     if outcome.status and settings.sources and not any(source.url for source in settings.sources.values()):
@@ -86,6 +84,8 @@ def _services(settings: RunSettings) -> Iterator[Service]:
         function = "keepsight.stream.identity.service:run_identity"
         yield Service("identity", function, (settings.identity,), awaited_at="start")
     if settings.learn:
+        from ..searching import prepare_tutor
+
         if settings.sources and not any(map(settings.is_live, settings.sources)):
             log.warning("A replay may end before anything is learned; for files, use `keepsight learn`")
         yield Service("learning", "keepsight.tools.learning.live:run_learning", (prepare_tutor(settings.learn.tutor),))

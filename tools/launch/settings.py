@@ -12,17 +12,24 @@ from pydantic import BaseModel, ValidationError
 
 from keepsight.engine import KeepsightError
 from keepsight.stream.identity.settings import IdentitySettings
+from keepsight.stream.records import Section
 from keepsight.stream.settings import PipelineSettings
 
 from ..bridges.settings import MqttSettings, NotifySettings, WebhookSettings
-from ..learning.settings import LearnSettings
-from ..viewer.settings import ViewerSettings
+from ..viewer.access import ViewerSettings
 
 _LARGEST_FILE = 4 << 20
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 _TEXT_KEYS = frozenset({"url", "username", "password", "token"})  # a number here is text that lost its quotes
 
 Table = dict[str, Any]
+
+
+class LearnSettings(Section):
+    """The `[learn]` table, whose presence turns learning on."""
+
+    tutor: bool = True
+    """Whether to use the tutor, if that is installed."""
 
 
 class RunSettings(PipelineSettings):

@@ -20,12 +20,12 @@ from keepsight.stream.cores import usable_cores
 
 from ..inputs import gather
 from ..progress import progress_bar
+from ..searching import prepare_tutor
 from ..sheet import Mark, sheet, tile
 from ..table import table
 from ..teaching.editing import check_model_name
 from ..teaching.material import SHEET_SUFFIX
 from .footage import Footage
-from .settings import prepare_tutor
 
 _log = logging.getLogger(__name__)
 

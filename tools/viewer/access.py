@@ -2,12 +2,16 @@
 
 import hashlib
 import hmac
-import ipaddress
 import os
+import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from pydantic import SecretStr
+
 from keepsight.engine import KeepsightError
+from keepsight.stream.records import Section
+from keepsight.stream.wire.endpoints import is_loopback, numeric
 
 TOKEN_VARIABLE = "KEEPSIGHT_TOKEN"
 
@@ -37,7 +41,7 @@ class Access:
     @property
     def watch_only(self) -> bool:
         """Whether strangers can reach the page, in which case nobody may change anything through it."""
-        return self.token is None and not _is_loopback(self.host)
+        return self.token is None and not is_loopback(self.host)
 
     @property
     def cookie(self) -> str:
@@ -56,21 +60,37 @@ class Access:
             name = urlsplit(f"//{header}").hostname or ""
         except ValueError:
             return False
-        known = _is_loopback(name) or name == self.host.lower()
-        return known or self.token is not None or (self.watch_only and _numeric(name) is not None)
+        known = is_loopback(name) or name == self.host.lower()
+        return known or self.token is not None or (self.watch_only and numeric(name) is not None)
 
 
 def _digest(token: str) -> str:
     return hashlib.sha256(b"keepsight viewer " + token.encode(errors="surrogatepass")).hexdigest()
 
 
-def _numeric(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+class ViewerSettings(Section):
+    """The `[viewer]` table: where the page and the monitoring routes are served."""
+
+    address: str = "127.0.0.1:8570"
+    token: SecretStr | None = None
+    """Needed beyond loopback. When unset, it is taken from the environment."""
+
+    def access(self, insecure: bool) -> Access:
+        return Access.parse(self.address, self.token.get_secret_value() if self.token else None, insecure)
+
+
+def listen(access: Access) -> socket.socket:
+    """Return a socket that listens on the viewer's address."""
     try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
+        family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
+        return socket.create_server((access.host, access.port), family=family)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "Unknown host"
+        raise KeepsightError(
+            f"The viewer cannot listen on {access.host}:{access.port}: {reason}; choose another address with --viewer"
+        ) from None
 
 
-def _is_loopback(host: str) -> bool:
-    address = _numeric(host)
-    return address.is_loopback if address else host.lower() == "localhost"
+def check_viewer(settings: ViewerSettings, insecure: bool) -> None:
+    """Refuse an address that is malformed, unguarded or busy, before anything is started."""
+    listen(settings.access(insecure)).close()

@@ -3,33 +3,26 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 from aiohttp import web
 
 from keepsight.engine.boxes import Box
-from keepsight.engine.files.writing import revision_of
 from keepsight.stream.client.feed import Feed
 from keepsight.stream.logs import log
 from keepsight.stream.records import Record
 from keepsight.stream.service import Context
 
-from .access import Access
+from .access import Access, ViewerSettings, listen
 from .areas import ChangeRoutes, describe_source
 from .guard import Guard
 from .history import HistoryRoutes
 from .live import LiveRoute
 from .monitoring import MonitoringRoutes
 from .pipeline import Pipeline
-from .settings import ViewerSettings, listen
-from .teaching.editor import ModelEditor
 from .teaching.model_routes import ModelRoutes
 from .teaching.picture_routes import PictureRoutes
-from .teaching.pictures import HeldPictures
-from .teaching.questions import WaitingQuestions
 
 _STATIC = Path(__file__).resolve().parent / "static"  # an editable install links each file, and links are not served
 _SYNTHETIC = "This scene is synthetic: Keepsight draws it. The teaching and the detection are real."
@@ -38,29 +31,12 @@ _STOP_CHECK_SECONDS = 2.0  # for which a failure may have to wait for the thread
 _WAITING_THREADS = 32  # they wait on sockets, so the default, which follows the cores, is too few
 
 
-class Teaching(NamedTuple):
-    """What only a viewer that may change the model has."""
-
-    editor: ModelEditor
-    questions: WaitingQuestions
-
-    def describe(self, objects: Mapping[str, str]) -> Record:
-        undoable = self.editor.undoable
-        return {
-            "revision": revision_of(self.editor.path),
-            "undoable": undoable and undoable.message,
-            "change": undoable and undoable.id,
-            "progress": self.editor.progress,
-            "questions": self.questions.describe(objects),
-        }
-
-
 def run_viewer(settings: ViewerSettings, context: Context) -> None:
     """Be a pipeline's own viewer, which can teach."""
     access = settings.access(context.settings.insecure)
     control, model = context.control, context.settings.model
     pipeline = Pipeline(context.feed, control)
-    teaching = None if access.watch_only else Teaching(ModelEditor(model, control.set_model), WaitingQuestions(model))
+    teaching = None if access.watch_only else ModelRoutes(model, control.set_model)
     synthetic = any(source.painter for source in context.settings.sources.values())
     app = build_app(access, pipeline, teaching, _SYNTHETIC if synthetic else "")
     listener = listen(access)
@@ -75,7 +51,7 @@ def run_remote_viewer(access: Access, endpoint: str, key: Path | None, stopping:
 
 
 def build_app(
-    access: Access, pipeline: Pipeline, teaching: Teaching | None = None, notice: str = ""
+    access: Access, pipeline: Pipeline, teaching: ModelRoutes | None = None, notice: str = ""
 ) -> web.Application:
     """Without `teaching`, the routes that change anything do not exist."""
     page = (_STATIC / "index.html").read_text(encoding="utf-8")
@@ -112,10 +88,9 @@ def build_app(
     HistoryRoutes(pipeline).install(app)
     LiveRoute(pipeline, describe, followed).install(app)
     if teaching:
-        pictures = HeldPictures()
         ChangeRoutes(pipeline).install(app)
-        ModelRoutes(teaching.editor, pictures, teaching.questions).install(app)
-        PictureRoutes(pipeline, teaching.editor, pictures, followed).install(app)
+        teaching.install(app)
+        PictureRoutes(pipeline, teaching.editor, teaching.pictures, followed).install(app)
     return app
 
 

@@ -118,12 +118,8 @@ def _distances(examples: list[tuple[Example, Example]], search: Search) -> np.nd
 
 def _calibrate(identifier: Identifier, distances: np.ndarray, hyper: np.ndarray, same: np.ndarray) -> np.ndarray:
     """Fit, for each number of patches, the line from their mean evidence to the log odds."""
-    ranked = np.array(
-        [
-            identifier.evidence(found, features)[rank_patches(identifier.gammas.information(features), len(PATCHES))]
-            for found, features in zip(distances, hyper, strict=True)
-        ]
-    )
+    orders = np.array([rank_patches(identifier.gammas.information(features), len(PATCHES)) for features in hyper])
+    ranked = np.take_along_axis(np.array(list(map(identifier.evidence, distances, hyper))), orders, axis=1)
     lines = []
     for count in PATCH_COUNTS:
         evidence = ranked[:, :count].mean(axis=1, keepdims=True)

@@ -44,10 +44,9 @@ def lattice_precision(neighbours: np.ndarray, shape: tuple[int, int], used: np.n
 
     Colour is taken to be independent of the other feature spaces, so that a grey picture needs only those.
     """
+    gaps = range(-REACH, REACH + 1)
     down, across = (
-        np.array(
-            [[wave @ np.eye(length, k=gap) @ wave for gap in range(-REACH, REACH + 1)] for wave in cosines(length)]
-        )
+        np.array([[wave @ np.eye(length, k=gap) @ wave for gap in gaps] for wave in cosines(length)])
         for length in shape
     )
     covariances = np.tensordot(down, np.tensordot(across, neighbours, (1, 1)), (1, 1)).astype(np.float32)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keepsight.engine.options import SearchOptions
-from keepsight.stream.secrets import mask
+from keepsight.stream.logs import mask
 from keepsight.stream.wire import endpoints, jobs, requests
 from keepsight.stream.wire.codec import Malformed, pack, topic, unpack
 

@@ -10,9 +10,8 @@ from keepsight.engine import Detection
 from keepsight.engine.options import Thresholds
 from keepsight.tools.datasets.labelled import LabelledObject
 from keepsight.tools.evaluation.mistakes import worst_errors
-from keepsight.tools.evaluation.recommending import recommended_thresholds
 from keepsight.tools.evaluation.report import figures_of, summary_text
-from keepsight.tools.evaluation.scoring import Scores
+from keepsight.tools.evaluation.scoring import Scores, recommended_thresholds
 from keepsight.tools.thresholds import parse_thresholds
 
 SCORER = Path(__file__).parents[4] / "shared" / "bench" / "score.py"

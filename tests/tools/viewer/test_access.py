@@ -3,8 +3,7 @@ import socket
 import pytest
 
 from keepsight.engine import KeepsightError
-from keepsight.tools.viewer.access import TOKEN_VARIABLE, Access
-from keepsight.tools.viewer.settings import ViewerSettings, check_viewer
+from keepsight.tools.viewer.access import TOKEN_VARIABLE, Access, ViewerSettings, check_viewer
 
 
 @pytest.fixture(autouse=True)

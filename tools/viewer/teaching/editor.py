@@ -47,7 +47,6 @@ class ModelEditor:
     """Its methods block, and may be called from any thread."""
 
     def __init__(self, path: Path, publish: Callable[[Model], None]) -> None:
-        self.path = path
         self._file = ModelFile(path, may_be_missing=True)
         self._publish = publish
         self._steps: deque[_Step] = deque(maxlen=_UNDO_STEPS)

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field, StringConstraints
 from keepsight.engine import KeepsightError, Model, View
 from keepsight.engine.pictures.view import checked_label
 from keepsight.engine.progress import Progress
-from keepsight.engine.teaching.material import Crop
 
 from .editor import Change, Plan
 from .pictures import HeldPictures, Shares, to_pixels
@@ -96,17 +95,23 @@ class ExampleRemoval(OfObject):
     ids: Annotated[list[str], Field(min_length=1)]
 
     def plan(self, current: Model, kind: str) -> Change:
+        """`kind` is "view" or "negative"."""
         label = self.label_in(current)
-        examples = examples_of(current, kind)
+        examples = current._material.views if kind == "view" else current._material.negatives
+        remove = Model.remove_view if kind == "view" else Model.remove_negative
         places = {example.id: index for index, example in enumerate(examples) if example.label == label}
         if not places.keys() >= set(self.ids):
             raise KeepsightError(f"That {_NOUNS[kind]} of {label} has been removed already")
-        return _without(current, kind, {places[id] for id in self.ids})
+        indexes = sorted({places[id] for id in self.ids}, reverse=True)
 
+        def apply(model: Model, progress: Progress) -> Model:
+            for index in indexes:
+                model = remove(model, index, progress=progress)
+            return model
 
-def examples_of(model: Model, kind: str) -> tuple[Crop, ...]:
-    """`kind` is "view" or "negative". `model.views` would copy every picture."""
-    return model._material.views if kind == "view" else model._material.negatives
+        if kind == "view" and len(indexes) == sum(view.label == label for view in examples):
+            return Change(f"Removed {label}, which had no other view", apply)
+        return Change(f"Removed {_amount(len(indexes), _NOUNS[kind])} of {label}", apply)
 
 
 def taught(before: Model, label: str, is_it: bool, examples: int = 1) -> str:
@@ -114,19 +119,6 @@ def taught(before: Model, label: str, is_it: bool, examples: int = 1) -> str:
     if not is_it:
         return f"Learned that this is not {label}"
     return f"Added {_amount(examples, 'view')} of {label}" if label in before.labels else f"Learned {label}"
-
-
-def _without(before: Model, kind: str, indexes: set[int]) -> Change:
-    def apply(model: Model, progress: Progress) -> Model:
-        remove = Model.remove_view if kind == "view" else Model.remove_negative
-        for index in sorted(indexes, reverse=True):
-            model = remove(model, index, progress=progress)
-        return model
-
-    label = examples_of(before, kind)[min(indexes)].label
-    if kind == "view" and len(indexes) == sum(view.label == label for view in before._material.views):
-        return Change(f"Removed {label}, which had no other view", apply)
-    return Change(f"Removed {_amount(len(indexes), _NOUNS[kind])} of {label}", apply)
 
 
 def _amount(count: int, noun: str) -> str:

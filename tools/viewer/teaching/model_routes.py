@@ -3,23 +3,24 @@
 import asyncio
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Literal, TypeVar
 
 from aiohttp import web
 from pydantic import BaseModel
 
-from keepsight.engine import Model
+from keepsight.engine import KeepsightError, Model
+from keepsight.engine.files.writing import revision_of
+from keepsight.engine.learning.questions import Questions
 from keepsight.engine.pictures.pixels import encode_jpeg
-from keepsight.engine.teaching.material import Crop
 from keepsight.stream.records import Record
 
 from . import edits
-from .editor import ModelEditor, Plan, Saved
+from .editor import Change, ModelEditor, Plan, Saved
 from .pictures import HeldPictures, thumbnail
-from .questions import WaitingQuestions
 
 _Result = TypeVar("_Result")
 _THREADS = ThreadPoolExecutor(8)
@@ -36,10 +37,11 @@ class _Answer(BaseModel):
 
 
 class ModelRoutes:
-    def __init__(self, editor: ModelEditor, pictures: HeldPictures, questions: WaitingQuestions) -> None:
-        self._editor = editor
-        self._pictures = pictures
-        self._questions = questions
+    def __init__(self, path: Path, publish: Callable[[Model], None]) -> None:
+        self.editor = ModelEditor(path, publish)
+        self.pictures = HeldPictures()
+        self._path = path
+        self._questions = Questions(path)
         self._in_order = asyncio.Lock()  # unlike a thread's lock, it serves those that wait in order
 
     def install(self, app: web.Application) -> None:
@@ -53,25 +55,36 @@ class ModelRoutes:
         app.router.add_post("/api/model/answer", self._answer)
         app.router.add_get("/api/questions/{id}", self._show_question)
 
+    def describe(self, objects: Mapping[str, str]) -> Record:
+        undoable = self.editor.undoable
+        return {
+            "revision": revision_of(self._path),
+            "undoable": undoable and undoable.message,
+            "change": undoable and undoable.id,
+            "progress": self.editor.progress,
+            "questions": _waiting(self._questions, revision_of(self._questions.path), tuple(objects.items())),
+        }
+
     async def _list(self, _request: web.Request) -> web.Response:
-        listing = await _in_background(lambda: _listing(self._editor.current()))
-        threading.Thread(target=self._editor.warm_up, daemon=True).start()  # the user may be about to teach
+        listing = await _in_background(lambda: _listing(self.editor.current()))
+        threading.Thread(target=self.editor.warm_up, daemon=True).start()  # the user may be about to teach
         return web.json_response(listing)
 
     async def _show(self, request: web.Request) -> web.Response:
-        material = (await _in_background(self._editor.current))._material
+        material = (await _in_background(self.editor.current))._material
         for example in material.views + material.negatives:
             if example.id == request.match_info["id"]:
-                return _picture_of(example)
+                jpeg = encode_jpeg(thumbnail(example.picture, example.box))
+                return web.Response(body=jpeg, content_type="image/jpeg", headers=_LASTING)
         raise web.HTTPNotFound(text="The model has no such view")
 
     async def _show_question(self, request: web.Request) -> web.Response:
-        question = await asyncio.to_thread(self._questions.store.get, request.match_info["id"])
+        question = await asyncio.to_thread(self._questions.get, request.match_info["id"])
         return web.Response(body=question.jpeg, content_type="image/jpeg", headers=_LASTING)
 
     async def _teach(self, request: web.Request) -> web.Response:
         wanted = edits.Examples.model_validate_json(await request.read())
-        return await self._change(wanted.plan(self._pictures, is_it=request.match_info["verb"] == "teach"))
+        return await self._change(wanted.plan(self.pictures, is_it=request.match_info["verb"] == "teach"))
 
     async def _rename(self, request: web.Request) -> web.Response:
         return await self._change(edits.Renaming.model_validate_json(await request.read()).plan)
@@ -85,20 +98,43 @@ class ModelRoutes:
 
     async def _undo(self, request: web.Request) -> web.Response:
         wanted = _Undo.model_validate_json(await request.read())
-        return await self._save(partial(self._editor.undo, wanted.change))
+        return await self._save(partial(self.editor.undo, wanted.change))
 
     async def _answer(self, request: web.Request) -> web.Response:
         wanted = _Answer.model_validate_json(await request.read())
-        is_it = {"yes": True, "no": False}.get(wanted.answer)
-        return await self._save(partial(self._questions.answer, wanted.question, is_it, self._editor))
+        return await self._save(partial(self._settle, wanted))
+
+    def _settle(self, wanted: _Answer) -> Saved:
+        """The question waits on if the model cannot be changed."""
+        question, is_it = self._questions.get(wanted.question), wanted.answer == "yes"
+
+        def plan(current: Model) -> Change:
+            description = edits.taught(current, current._objects.get(question.label, question.label), is_it)
+            return Change(description, lambda model, progress: question.taught_to(model, is_it, progress))
+
+        saved = Saved("Skipped") if wanted.answer == "skip" else self.editor.change(plan)
+        self._questions.settle(wanted.question)
+        return saved
 
     async def _change(self, plan: Plan) -> web.Response:
-        return await self._save(partial(self._editor.change, plan))
+        return await self._save(partial(self.editor.change, plan))
 
     async def _save(self, work: Callable[[], Saved]) -> web.Response:
         async with self._in_order:
             saved = await _in_background(work)
         return web.json_response({"message": saved.message, "change": saved.id})
+
+
+@lru_cache(maxsize=1)
+def _waiting(questions: Questions, _revision: str, objects: tuple[tuple[str, str], ...]) -> Record:
+    """Return the questions, most useful first, or why they cannot be read. Each revision of their file is read once."""
+    labels = dict(objects)
+    try:
+        waiting = questions.waiting(labels)
+    except KeepsightError as error:
+        return {"waiting": [], "problem": str(error)}
+    rows = [{"id": one.id, "label": labels[one.label], "box": one.box, "source": one.place.source} for one in waiting]
+    return {"waiting": rows, "problem": None}
 
 
 def _listing(model: Model) -> Record:
@@ -120,11 +156,6 @@ def _listing(model: Model) -> Record:
         for report in model.report()
     ]
     return {"objects": objects}
-
-
-def _picture_of(example: Crop) -> web.Response:
-    jpeg = encode_jpeg(thumbnail(example.picture, example.box))
-    return web.Response(body=jpeg, content_type="image/jpeg", headers=_LASTING)
 
 
 async def _in_background(work: Callable[[], _Result]) -> _Result:

@@ -1,6 +1,5 @@
 """Frozen frames and uploaded photos, held at full size while the user draws on them."""
 
-import math
 import secrets
 from collections import OrderedDict
 
@@ -8,8 +7,8 @@ import numpy as np
 from pydantic import FiniteFloat
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.boxes import Box
-from keepsight.engine.pictures.pixels import shrunk
+from keepsight.engine.boxes import Box, grown
+from keepsight.engine.pictures.pixels import cut_out, shrunk
 
 LONGEST_SIDE = 2560
 """Pixels. A larger picture is shrunk: teaching uses far fewer, and a phone's photos would fill the memory."""
@@ -42,12 +41,9 @@ class HeldPictures:
         return self._images[key]
 
 
-def thumbnail(image: np.ndarray, box: Box | None) -> np.ndarray:
-    """Return a small copy of what lies in the box, or of the whole image."""
-    if box is not None:
-        x, y, width, height = box
-        image = image[max(math.floor(y), 0) : math.ceil(y + height), max(math.floor(x), 0) : math.ceil(x + width)]
-    return shrunk(image, _THUMBNAIL_SIDE)
+def thumbnail(image: np.ndarray, box: Box) -> np.ndarray:
+    """Return a small copy of all the pixels that a box touches."""
+    return shrunk(cut_out(image, grown(box, 0.5)), _THUMBNAIL_SIDE)
 
 
 def to_pixels(shares: Shares, image: np.ndarray) -> Box:
