@@ -45,6 +45,12 @@ def test_imports_point_one_way(folder):
     assert files and not wrong
 
 
+def test_compiled_kernels_load_without_the_compilers_library(demo_model):
+    code = "import sys; from keepsight.engine import Detector; Detector.load(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, demo_model], text=True).split()
+    assert "numba" in loaded and {"numba.np.arraymath", "scipy.linalg"}.isdisjoint(loaded)
+
+
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [

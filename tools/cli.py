@@ -1,5 +1,6 @@
 """The `keepsight` program: gathers the commands, and turns a user's mistake into one line."""
 
+import gc
 import io
 import logging
 import sys
@@ -94,4 +95,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name or a label need not suit the locale
     logging.basicConfig(format="%(levelname)s %(message)s", handlers=[_LogLines()])
     logging.getLogger("keepsight").setLevel(logging.INFO)
-    sys.exit(run())
+    status = run()
+    gc.freeze()  # or Python would spend a third of a second on collecting numba's objects as it exits
+    sys.exit(status)

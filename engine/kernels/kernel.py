@@ -26,6 +26,7 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -70,6 +71,11 @@ class _CheckedCache(FunctionCache):
         self._cache_file = _CheckedFiles(
             self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp()
         )
+
+    def load_overload(self, signature: object, context: object) -> object:
+        """numba would first import all that it can compile, and SciPy. Finished code needs only its allocator."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):  # a full disk
