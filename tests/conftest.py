@@ -4,13 +4,17 @@ from pathlib import Path
 
 import pytest
 
-from keepsight.engine import teach
+from keepsight.engine import Detector, teach
 from keepsight.tools.demo import scene
 
 
 def pytest_collection_modifyitems(items):
-    """The docs' examples take turns. Put first, they all fall to one test process, and no other waits for them."""
-    items.sort(key=lambda item: item.path.name != "test_docs.py")
+    """The first test process gets these. It compiles the portable kernels while another compiles the usual ones.
+
+    The docs' examples take turns, so they must all fall to one process, or others would wait for them.
+    """
+    first = {"test_portability.py": -2, "test_docs.py": -1}
+    items.sort(key=lambda item: first.get(item.path.name, 0))
 
 
 @pytest.fixture(scope="session")
@@ -23,5 +27,7 @@ def demo_model(request, tmp_path_factory):
     with open(path.with_suffix(".turn"), "w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)  # the first test process teaches it, and compiles the kernels, for all
         if not path.exists():
-            teach(scene.teaching_views()).save(path)
+            model = teach(scene.teaching_views())
+            Detector(model).detect(scene.image_at(0))
+            model.save(path)
     return path

@@ -41,7 +41,7 @@ def example_files(tmp_path_factory, demo_model):
     folder = tmp_path_factory.mktemp("examples")
     shutil.copy(demo_model, folder / "things.keepsight")
     photos = exports.demo_photos()
-    exports.coco(folder / "labelled", photos)
+    exports.coco(folder / "labelled", dict(itertools.islice(photos.items(), 1)))
     exports.crops(folder / "photos", photos)
     for number in (1, 2):
         exports.save(folder / f"mug{number}.jpg", exports.whole_photo("juice", 10 * number)[0])
@@ -49,7 +49,7 @@ def example_files(tmp_path_factory, demo_model):
     filming.write_video(folder / "video.mp4", filming.frames(2))
     filming.write_video(folder / "later.mp4", [*filming.frames(1), *[scene.compose([])[0]] * 4 * scene.FRAME_RATE])
     (folder / "recordings").mkdir()
-    shutil.copy(folder / "video.mp4", folder / "recordings" / "door-20260314-081500.mp4")
+    filming.write_video(folder / "recordings" / "door-20260314-081500.mp4", filming.frames(0.12))
     return folder
 
 

@@ -19,7 +19,7 @@ from keepsight.stream import subscribe
 from keepsight.stream.client.control import Control
 
 PROGRAM = [sys.executable, "-P", "-c", "from keepsight.tools.cli import main; main()"]
-PATIENCE = 120  # seconds; the first worker of a fresh install compiles its kernels
+PATIENCE = 60  # seconds; too few to compile the kernels in, which the fixture `demo_model` does beforehand
 
 # Each test process has ports of its own, below those that the system hands to whoever asks next.
 _FIRST_PORT = 20000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))

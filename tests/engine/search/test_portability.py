@@ -8,6 +8,7 @@ from pathlib import Path
 
 import keepsight.engine
 
+SAMPLE = Path(__file__).parents[2] / "samples" / "robot-v3.keepsight"
 DETECT = """
 import sys
 from keepsight.engine import Detector
@@ -31,9 +32,11 @@ def python(code, *arguments, cwd=None, **environment):
     return subprocess.check_output(command, env=os.environ | environment, cwd=cwd, text=True).strip()
 
 
-def test_the_portable_path_gives_equal_results(demo_model):
+def test_the_portable_path_gives_equal_results(request):
     masked = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     assert python(WIDTH, **masked) == "0"
+    assert "droid" in python(DETECT, SAMPLE, **masked)
+    demo_model = request.getfixturevalue("demo_model")  # only now, or this process would idle while it is taught
     portable = python(DETECT, demo_model, **masked)
     assert "robot" in portable and portable == python(DETECT, demo_model)
 

@@ -90,10 +90,9 @@ def test_removing_the_last_object_leaves_a_model_that_finds_nothing(robot, tmp_p
     assert labels_in(Model.load(tmp_path / "empty"), scene.image_at(0)) == []
 
 
-@pytest.mark.parametrize("shape", [(4, 4), (4, 900)])
-def test_odd_shapes_can_be_taught(shape):
-    image = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
-    assert labels_in(teach([View(image, "odd")]), np.zeros((99, 99), np.uint8)) == []
+def test_odd_shapes_can_be_taught():
+    images = [np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8) for shape in [(4, 4), (4, 900)]]
+    assert labels_in(teach([View(image, "odd") for image in images]), np.zeros((99, 99), np.uint8)) == []
 
 
 def test_mistakes_are_named():

@@ -31,7 +31,7 @@ def video(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
+def model(tmp_path_factory, demo_model):  # which compiles the kernels
     """A detector that knows both robots under one label, from photos on other desks."""
     photos = [picture({FIRST: (LEFT, 120), SECOND: (RIGHT, 120)}, desk) for desk in (1, 2)]
     path = tmp_path_factory.mktemp("model") / "robots.keepsight"

@@ -21,6 +21,8 @@ from support.pipeline import Program, Run, free_port, wait_until
 ADDRESS = "127.0.0.1:6379"
 QUIET = os.environ | {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(),
 }
@@ -28,6 +30,7 @@ QUIET = os.environ | {
 
 def start_node(host, log, *arguments):
     small = "--num-cpus=1", "--object-store-memory=80000000", "--node-ip-address=127.0.0.1", "--disable-usage-stats"
+    small += ("--include-log-monitor=false",)
     command = [*host.prefix, sys.executable, "-m", "ray.scripts.scripts", "start", "--block", *small, *arguments]
     with open(log, "wb") as output:
         node = subprocess.Popen(command, env=QUIET | {"PYTHONUNBUFFERED": "1"}, stdout=output, stderr=output)
@@ -49,7 +52,8 @@ def test_ray_gives_the_same_records_and_rows_though_a_node_is_killed(tmp_path, d
     for video in walk, still:
         shutil.copy(video, recordings)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as short_path, Host() as host:
-        start_node(host, tmp_path / "head", "--head", "--include-dashboard=false", f"--temp-dir={short_path}")
+        head = "--head", "--include-dashboard=false", "--no-monitor", f"--temp-dir={short_path}"
+        start_node(host, tmp_path / "head", *head)
         second = start_node(host, tmp_path / "second", f"--address={ADDRESS}")
         there = {"prefix": host.prefix, "env": QUIET}
 

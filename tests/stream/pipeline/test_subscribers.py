@@ -13,7 +13,7 @@ import pytest
 from keepsight.stream import subscribe
 from keepsight.stream.store.journal import Journal
 from support.hosts import can_make_hosts
-from support.pipeline import Program, Run, free_port, read_lines
+from support.pipeline import PATIENCE, Program, Run, free_port, read_lines
 
 LIVE = "--realtime", "--loop"
 
@@ -43,13 +43,13 @@ def test_a_client_follows_into_a_new_pipeline_and_says_what_is_no_longer_kept(tm
     endpoint, data = f"tcp://127.0.0.1:{free_port()}", tmp_path / "data"
     arguments = demo_model, still, "--publish", endpoint, "--wait-for-subscriber"
     (tmp_path / "s.toml").write_text("storage.keep_days = 1e-9")
-    with subscribe(endpoint, timeout=120) as client:
+    with subscribe(endpoint, timeout=PATIENCE) as client:
         with Run(tmp_path, *arguments, "--data", data, "--config", tmp_path / "s.toml") as first:
             assert [next(client).type for _ in range(4)] == ["online", "new", "end", "finished"]
             assert first.wait() == 0
         with Run(tmp_path, *arguments):
             assert [next(client).seq for _ in range(4)] == [1, 2, 3, 4]
-    with Run(tmp_path, *arguments, "--data", data), subscribe(endpoint, since=1, timeout=120) as client:
+    with Run(tmp_path, *arguments, "--data", data), subscribe(endpoint, since=1, timeout=PATIENCE) as client:
         assert next(client).seq == 5
     assert "Events 2 to 4 are no longer kept" in caplog.text
 
@@ -70,13 +70,13 @@ def test_on_a_full_disk_events_flow_the_status_says_so_and_writing_resumes(tmp_p
         first = run.status()["seq"] + 1
         disk = Path(f"/proc/{run.process.pid}/root{data}")
         subprocess.run(["dd", "if=/dev/zero", f"of={disk}/ballast"], capture_output=True)
-        with subscribe(run.publish, since=first - 1, timeout=120) as client:
+        with subscribe(run.publish, since=first - 1, timeout=PATIENCE) as client:
             events = [dict(next(client)) for _ in range(3)]
         assert [event["type"] for event in events] == ["online", "new", "new"] and first == 1 + ("used" in full)
         failing = {str(data / name) for name in ("events.sqlite", "events.jsonl", "media", "seen.mp4")}
         run.wait_for(lambda: set(run.status()["unwritable"]) == failing)
         assert min(run.status()["counters"][name] for name in ("store_errors", "media_errors", "file_errors")) > 0
-        with subscribe(run.publish, since=first - 1, timeout=120) as late:
+        with subscribe(run.publish, since=first - 1, timeout=PATIENCE) as late:
             assert [dict(next(late)) for _ in range(3)] == events
         os.remove(disk / "ballast")
         run.wait_for(lambda: not run.status()["unwritable"])

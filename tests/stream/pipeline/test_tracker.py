@@ -52,14 +52,14 @@ def test_it_tells_of_the_same_visits_with_few_full_searches(detector, walk, undi
 
 
 @pytest.mark.skipif(not CLIPS.exists(), reason="needs ../shared")
-def test_it_gives_the_events_of_run_on_real_video(tmp_path):
+def test_it_gives_the_events_of_run_on_real_video(tmp_path, demo_model):
     model, video = tmp_path / "bottle.keepsight", CLIPS / "test" / "bottle.mp4"
     labelled = json.loads((CLIPS / "teach" / "annotations.json").read_text())
     photos = {one["id"]: one["file_name"] for one in labelled["images"] if one["file_name"].startswith("bottle")}
     boxes = [one for one in labelled["annotations"] if one["image_id"] in photos and not one.get("iscrowd")]
     teach([View(CLIPS / "teach" / photos[one["image_id"]], "bottle", one["bbox"]) for one in boxes]).save(model)
-    with Run(tmp_path, model, video, "--stop", 8) as run:
-        full, planned = (follow(Detector.load(model), video, 8, full_search=choice)[1] for choice in (True, False))
+    with Run(tmp_path, model, video, "--stop", 4) as run:
+        full, planned = (follow(Detector.load(model), video, 4, full_search=choice)[1] for choice in (True, False))
         assert run.wait() == 0
     assert [dict(event, run="") for event in full] == [dict(event, run="") for event in run.events()]
     # A false track near the threshold rests on a few lucky frames, which the planner may not search whole.

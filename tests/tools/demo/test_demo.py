@@ -3,7 +3,8 @@ from keepsight.tools.demo import scene
 from support.pipeline import Run
 
 
-def test_the_demo_says_that_it_is_synthetic_finds_its_objects_and_ends_in_time(tmp_path):
+def test_the_demo_says_that_it_is_synthetic_finds_its_objects_and_ends_in_time(tmp_path, demo_model):
+    """`demo_model` compiles the kernels, which would outlast the wait for the demo."""
     with Run(tmp_path, "--seconds", 2, command="demo") as run:
         assert run.wait() == 0
     assert "synthetic" in run.log

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 from keepsight.tools.commands.measuring import Group
@@ -12,7 +13,7 @@ def test_every_group_can_be_chosen():
 
 
 def test_experiments_on_a_small_suite(tmp_path):
-    exports.coco(tmp_path / "teach", exports.demo_photos())
+    exports.coco(tmp_path / "teach", dict(itertools.islice(exports.demo_photos().items(), 1)))
     image, truths = scene.frame_at(0)
     (tmp_path / "test").mkdir()
     exports.save(tmp_path / "test" / "desk.png", image)

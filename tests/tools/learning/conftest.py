@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 
 import pytest
@@ -7,8 +8,8 @@ from support import filming, turning
 
 
 @pytest.fixture(scope="session")
-def one_box():
-    """A model that knows the can from the front alone."""
+def one_box(demo_model):
+    """A model that knows the can from the front alone. The other model comes first, for the kernels."""
     return teach([View(turning.can(0), "can", turning.BOX)])
 
 
@@ -28,9 +29,22 @@ def folder(originals, tmp_path):
 
 @pytest.fixture(scope="session")
 def network():
-    """The real network, whose weights are downloaded on first use."""
+    """The real network, whose weights are downloaded on first use.
+
+    The tutor studies the same pictures in every test, so each is described only once.
+    """
     if not tutor.is_installed():
         pytest.skip("needs the tutor extra")
     from keepsight.engine.tutor.network import Network
 
-    return Network()
+    describe, described = Network.describe, {}
+
+    def describe_once(network, picture):
+        key = picture.shape, hashlib.sha256(picture.tobytes()).digest()
+        if key not in described:
+            described[key] = describe(network, picture)
+        return tuple(tokens.copy() for tokens in described[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Network, "describe", describe_once)
+        yield Network()

@@ -6,7 +6,7 @@ import pytest
 from keepsight.engine import Detector, Model, tutor
 from keepsight.engine.boxes import iou
 from keepsight.tools.demo import scene
-from support import turning
+from support import filming, turning
 from support.cli import keepsight
 
 
@@ -50,6 +50,7 @@ def test_the_tutor_learns_from_photos(folder, network):
 
 
 def test_the_tutor_learns_from_a_video_and_passes_over_a_broken_one(folder, network):
+    filming.write_video(folder / "turning.mp4", map(turning.can, range(-20, 200, 15)))
     (folder / "broken.mp4").write_bytes(b"no video")
     done = keepsight("learn", folder / "can.keepsight", folder / "broken.mp4", folder / "turning.mp4")
     assert done.status == 1 and sum("broken.mp4" in line for line in done.err.splitlines()) == 1
