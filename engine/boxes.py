@@ -24,6 +24,10 @@ def scaled(box: Box, across: float, down: float) -> Box:
     return float(box[0] * across), float(box[1] * down), float(box[2] * across), float(box[3] * down)
 
 
+def shifted(box: Box, shift: complex) -> Box:
+    return box[0] + shift.real, box[1] + shift.imag, box[2], box[3]
+
+
 def grown(box: Box, margin: float) -> Box:
     return box[0] - margin, box[1] - margin, box[2] + 2 * margin, box[3] + 2 * margin
 

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import zmq
 
+from keepsight.engine.looks.look import sample
 from keepsight.engine.pictures.pixels import encode_jpeg
 
 from ..records import Record
@@ -93,11 +94,11 @@ def serve_pixels(socket: zmq.Socket, histories: Mapping[str, History]) -> None:
 def _picture(request: GetPicture, histories: Mapping[str, History]) -> tuple[Record, Payload]:
     if request.source not in histories:
         return {"error": f"there is no source {request.source!r}"}, b""
-    if request.frame is not None:  # one who asks for the newest is not following the records
+    if request.frame is not None and not request.window:  # one who asks for the newest is not following the records
         histories[request.source].note_request()
     if not (found := histories[request.source].find(request.frame)):
         return {}, b""
     frame, whole = found
-    image = shrunk(whole, request.longest)
+    image = sample(whole, *request.window) if request.window else shrunk(whole, request.longest)
     reply = {"frame": frame, "width": whole.shape[1], "height": whole.shape[0], "shape": image.shape}
     return reply, encode_jpeg(image, JPEG_QUALITY) if request.encoding == "jpeg" else image.data

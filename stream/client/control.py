@@ -90,11 +90,15 @@ class Control:
         """Return a snapshot or clip by the path in its events, or None if it is not there."""
         return bytes(self._ask(requests.GetMedia, path=path)[1]) or None
 
-    def picture(self, source: str, frame: int | None = None, longest: int | None = None) -> Picture | None:
+    def picture(
+        self, source: str, frame: int | None = None, longest: int | None = None, **more: object
+    ) -> Picture | None:
         """Return a recently searched frame, by default the newest, or None if it is no longer kept."""
         import numpy as np  # a plain subscriber starts sooner without it
 
-        reply, payload = self._ask(requests.GetPicture, source=source, frame=frame, longest=longest, encoding="bgr")
+        reply, payload = self._ask(
+            requests.GetPicture, source=source, frame=frame, longest=longest, encoding="bgr", **more
+        )
         if not payload:
             return None
         image = np.frombuffer(payload, np.uint8).reshape(reply["shape"])
@@ -121,6 +125,9 @@ class Control:
     def playback(self, source: str, **wanted: object) -> None:
         """Pause, step or wind a file. The arguments are the fields of `Playback`."""
         self._ask(requests.Playback, source=source, **wanted)
+
+    def correct(self, source: str, track: int, action: str) -> None:
+        self._ask(requests.Correct, source=source, track=track, action=action)
 
     def set_identity(self, source: str, track: int, identity: str) -> None:
         self._ask(requests.SetIdentity, source=source, track=track, identity=identity)

@@ -3,10 +3,12 @@
 import copy
 import itertools
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from keepsight.engine import Detection, Detector
+from keepsight.engine.looks.look import sample
 from keepsight.engine.options import SearchOptions
 
 from ..records import Record
@@ -37,7 +39,13 @@ class LocalMonitor:
 
     def fork(self) -> "LocalMonitor":
         """Return a copy that can go on from here with other frames."""
-        shared = self._detector, self.monitor.assignment, self.monitor.last, self.monitor.next_track
+        shared = (
+            self._detector,
+            self.monitor.assignment,
+            self.monitor.last,
+            self.monitor.picture,
+            self.monitor.next_track,
+        )
         return copy.deepcopy(self, {id(one): one for one in shared})
 
     def update(self, image: np.ndarray, seconds: float) -> Record:
@@ -63,4 +71,4 @@ class LocalMonitor:
             hypotheses=hypotheses,
         )
         self.frames += 1
-        return self.monitor.add_frame(observed)
+        return self.monitor.add_frame(observed, partial(sample, image))

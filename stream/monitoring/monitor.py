@@ -1,41 +1,39 @@
 """One source's monitor: from searched frames to records and events. `run`, `find` and `Tracker` all drive it."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable
 
 import numpy as np
 
 from keepsight.engine import Detection
 from keepsight.engine.boxes import Box, bounds_of, inside
+from keepsight.engine.looks.look import Picture, Sampler
 from keepsight.engine.names import id_of
 
 from ..records import Record
+from .clock import Clock
 from .lines import Crossing, LineMap
+from .nudges import Nudges
 from .planning.cache import HypothesisCache
 from .planning.plan import THUMBNAIL_SHAPE, Observation, Target
 from .rules.judging import RuleJudge, Sighting
 from .settings import TrackingSettings
 from .setup import Assignment
-from .tracks.occlusion import Thumbnail, is_dark
 from .tracks.targets import targets_of
-from .tracks.tracking import Track, Tracking
-from .tracks.visit import Visit
+from .tracks.track import JUDGE_SECONDS, Presence, Track
+from .tracks.tracking import Tracking, is_dark
+from .tracks.visit import Visit, rounded
 from .zones import ZoneMap
 
-_LONGEST_STEP = 1.0  # seconds; a gap in the frames is no proof that an object was absent
-_LONGEST_WATCHED = 30.0  # seconds between two live frames that still count towards a rule
 _AGAIN_STEP = 0.1  # seconds that another look at a paused frame counts for
-_FRAME_STEP = 0.04  # seconds that a keyframe counts for, after a rest
 _SMALLEST_JUMP = 1.0  # seconds
 
 
 class Monitor:
     """It has no clock of its own: all times come with the frames. Its events hold ids, for `Names` to name."""
 
-    def __init__(
-        self, name: str, settings: TrackingSettings, next_track: Callable[[], int], live: bool = False
-    ) -> None:
+    def __init__(self, name: str, settings: TrackingSettings, next_track: Callable[[], int]) -> None:
         self.name = name
-        self.live = live
         self.state = "connecting"
         self.assignment = Assignment()
         self.visits: dict[Track, Visit] = {}
@@ -46,10 +44,14 @@ class Monitor:
         self.sightings: list[Sighting] = []
         """What the rules were last shown."""
         self.next_track = next_track
-        self._map_areas(1, 1)
+        self.nudges = Nudges()
+        self.picture: Picture | None = None
+        self.size: tuple[int, int] | None = None
+        """The frame's width and height, in which all boxes are."""
+        self._map_areas()
         self._hypothesis_cache = HypothesisCache()
         self._first_seen: dict[Track, float] = {}
-        self._clock: float | None = None
+        self._clock = Clock()
         self._has_seen_anything = False  # a start in the dark is no absence
         self._step = 0.0  # seconds between the last two frames
         self._events: list[Record] = []
@@ -58,64 +60,76 @@ class Monitor:
         events, self._events = self._events, []
         return events
 
-    def add_frame(self, observed: Observation) -> Record:
-        """Take in the next frame, and return its record."""
+    def add_frame(self, observed: Observation, sampler: Sampler | None = None) -> Record:
+        """Take in the next frame, and return its record. Without its pixels, only the detections count."""
         self.set_state("online")
-        self._fit_to(observed)
+        self._fit_to((observed.width, observed.height))
         self._follow_the_clock(observed)
-        seconds = 0.0 if self._clock is None else max(observed.clock - self._clock, 0.0)
-        rest = max(seconds - _FRAME_STEP, 0.0) if observed.after_rest else 0.0
-        self._pass_at_rest(rest)
-        self.last, self._clock, self._step = observed, observed.clock, seconds - rest
-        record: Record = self.moment() | {"detections": []}
+        self.last, self._step = observed, self._clock.advance(observed.clock, observed.after_rest)
         if observed.error:
-            return record | {"error": observed.error}
+            return self.moment() | {"detections": [], "error": observed.error}
+        self.picture = None
+        if sampler:
+            thumbnail = np.frombuffer(observed.thumbnail, np.uint8).reshape(THUMBNAIL_SHAPE)
+            self._follow_the_camera(picture := Picture(sampler, thumbnail, observed.width, observed.height))
+            self.picture = picture
         self.hypotheses = [
             one
             for one in self._hypothesis_cache.complete(observed.plan, observed.hypotheses)
             if one.label in self.assignment.labels and not self._zone_map.ignores(one.box)
         ]
-        step = _AGAIN_STEP if observed.again else min(self._step, _LONGEST_STEP)
-        thumbnail = _thumbnail(observed)
-        self._end(self.tracking.advance(self.hypotheses, step, thumbnail), "left")
-        self._first_seen = {track: self._first_seen.get(track, observed.time) for track in self.tracking.tracks}
-        crossings = {track: self._follow(track, observed) for track in self.tracking.tracks if track.confirmed}
-        self._has_seen_anything = (
-            self._has_seen_anything or bool(crossings) or not (thumbnail and is_dark(thumbnail.image))
-        )
+        self.advance(_AGAIN_STEP if observed.again else self._step)
+        return self.moment() | {"detections": [visit.detection() for visit in self.shown()]}
+
+    def advance(self, seconds: float) -> None:
+        """Let the last frame stand for so many seconds."""
+        assert self.last
+        self._end(self.tracking.advance(self.hypotheses, seconds, self.picture), "left")
+        self._first_seen = {track: self._first_seen.get(track, self.last.time) for track in self.tracking.tracks}
+        self.sightings = [self._follow(track, self.last) for track in self.tracking.tracks if track.confirmed]
+        self._has_seen_anything |= bool(self.visits) or not (self.picture and is_dark(self.picture))
         if self._has_seen_anything:
-            self._apply_rules(crossings, min(seconds, _LONGEST_WATCHED) if self.live else seconds, observed)
-        record["detections"] = [visit.detection() for visit in self.shown()]
-        return record
+            self._events += map(self._dated, self.judge.advance(self.sightings, seconds, self.last.time))
+
+    def unknown(self) -> list[Record]:
+        """Return the `label` and `zones` of each object of which it cannot be told whether it is there."""
+        if not self._has_seen_anything:
+            return [{"label": id, "zones": list(self.areas.zones)} for id in self.assignment.names.objects]
+        return [{key: one.fields[key] for key in ("label", "zones")} for one in self.sightings if one.fields["hidden"]]
 
     def set_state(self, state: str, reason: str | None = None) -> None:
         """Take in that the source is `online`, `offline` or `finished`."""
         if state == "finished":
             self.end_all("finished")
         if state != self.state:
-            self.state, self._clock = state, None
+            self.state, self._clock.last = state, None
             self._events.append(self._dated({"type": state} | ({"reason": reason} if reason else {})))
 
     def cut(self) -> None:
         """Take in a jump within a file, across which nothing can be followed."""
         self.end_all("interrupted")
         self.judge.restart()
+        self.tracking.forget()
+        self._clock.last = None
 
-    def end_all(self, reason: str) -> None:
-        self._end(self.tracking.remove(lambda _: True), reason)
+    def end_all(self, reason: str, condition: Callable[[Track], bool] = lambda _: True) -> None:
+        self._end(self.tracking.remove(condition), reason)
 
     def assign(self, assignment: Assignment) -> None:
         """Watch for this from now on. Tracks go on under their objects' present names, unless those are left out."""
         before, self.assignment = self.assignment, assignment
-        self.tracking.thresholds = assignment.thresholds
-        for track in self.tracking.tracks:
+        self.tracking.thresholds, names = assignment.thresholds, assignment.names.objects
+        renamed = {label: names[id_of(before.names.objects, label)] for label in before.labels}
+        witnesses = self.tracking.bystanders.witnesses
+        self.tracking.bystanders.witnesses = {renamed.get(label, label): one for label, one in witnesses.items()}
+        for track in *self.tracking.tracks, *self.tracking.departed.tracks:
             visit, label = self.visits.get(track), track.label
-            track.label = assignment.names.objects[visit.object if visit else id_of(before.names.objects, label)]
+            track.label = names[visit.object] if visit else renamed[label]
             if visit and track.label != label:
                 self._emit("update", visit)
-        self._end(self.tracking.remove(lambda track: track.label not in assignment.labels), "removed")
-        if self.last:
-            self._map_areas(self.last.width, self.last.height)
+        self.end_all("removed", lambda track: track.label not in assignment.labels)
+        self.tracking.departed.tracks = [one for one in self.tracking.departed.tracks if one.label in assignment.labels]
+        self._map_areas()
         for visit in self.visits.values():
             if assignment.areas.lines != before.areas.lines:
                 visit.line_sides.clear()
@@ -123,10 +137,11 @@ class Monitor:
                 self._emit("update", visit, change)
         self._events += map(self._dated, self.judge.set_rules(assignment.rules, assignment.names))
 
-    def doubt(self) -> None:
-        """Give a changed model the last word on what is there."""
-        for visit in self.shown():
-            visit.track.credit = 0.0
+    def challenge(self) -> None:
+        """Give a changed model the last word on what the detector has been finding."""
+        for track in self.visits:
+            if track.seen == self.tracking.now and self.tracking.thresholds.admit(track.detection):
+                track.challenged = self.tracking.now
 
     def shown(self) -> list[Visit]:
         """Return the visits that belong in the last frame's record."""
@@ -149,31 +164,38 @@ class Monitor:
 
     def targets(self) -> list[Target]:
         """Return the tracks, for the planner."""
-        return targets_of(self.tracking, self._clock or 0.0, self._step)
+        return targets_of(self.tracking, self._clock.last or 0.0, self._step)
 
     def zone_bounds(self) -> list[Box]:
-        return [bounds_of(corners) for corners in self.assignment.areas.zones.values()]
+        return [bounds_of(corners) for corners in self.areas.zones.values()]
 
-    def _pass_at_rest(self, seconds: float) -> None:
-        """Let the time in which the picture stood still pass with what the last frame showed."""
-        if seconds and self.last:
-            hypotheses = [one for one in self.hypotheses if one.label in self.assignment.labels]
-            self._end(self.tracking.advance(hypotheses, seconds, _thumbnail(self.last)), "left")
+    def _map_areas(self) -> None:
+        self.areas, size = self.nudges.follow(self.assignment.areas), self.size or (1, 1)
+        self._zone_map, self._line_map = ZoneMap(self.areas, *size), LineMap(self.areas.lines, *size)
 
-    def _map_areas(self, width: int, height: int) -> None:
-        self._zone_map, self._line_map = (
-            ZoneMap(self.assignment.areas, width, height),
-            LineMap(self.assignment.areas.lines, width, height),
-        )
-
-    def _fit_to(self, observed: Observation) -> None:
-        if self.last and (self.last.width, self.last.height) == (observed.width, observed.height):
-            return
-        self._map_areas(observed.width, observed.height)
-        if self.last:
-            followers: list[Track | Visit] = [*self.tracking.tracks, *self.visits.values()]
+    def _fit_to(self, size: tuple[int, int]) -> None:
+        before, self.size = self.size, size
+        if size != before:
+            self._map_areas()
+        if before and size != before:
+            followers: list[Track | Visit] = [
+                *self.tracking.tracks,
+                *self.tracking.departed.tracks,
+                *self.visits.values(),
+            ]
             for follower in followers:
-                follower.rescale(observed.width / self.last.width, observed.height / self.last.height)
+                follower.rescale(size[0] / before[0], size[1] / before[1])
+
+    def _follow_the_camera(self, picture: Picture) -> None:
+        """Zones and lines must move in the very frame in which objects do. Places can wait for their next look."""
+        placed = [track for track in (*self.tracking.tracks, *self.tracking.departed.tracks) if track.place]
+        pause = 0.0 if self.nudges.shifts else JUDGE_SECONDS
+        if (placed or not pause) and (
+            shift := self.nudges.take(picture.thumbnail, self.tracking.now + self._step, pause)
+        ):
+            self._map_areas()
+            for track in placed:
+                track.move(complex(shift.real * picture.width, shift.imag * picture.height), picture)
 
     def _follow_the_clock(self, observed: Observation) -> None:
         """When a camera's time of day jumps, move the open tracks' times with it, so that their durations stay true."""
@@ -185,48 +207,54 @@ class Monitor:
             for visit in self.visits.values():
                 visit.shift_times(jump)
 
-    def _follow(self, track: Track, observed: Observation) -> list[Crossing]:
-        box = inside(track.box(self.tracking.now), observed.width, observed.height, least=1.0)
-        if track not in self.visits:
-            self._begin(track, box, observed)
-        visit = self.visits[track]
-        detected = track.seen == self.tracking.now
-        was_hidden, visit.hidden = visit.hidden, track.hidden
-        if self.tracking.is_shown(track) or track.hidden or track.is_unchanged():
-            visit.box, visit.score = box, track.score
-        if track.in_view:
+    def _follow(self, track: Track, observed: Observation) -> Sighting:
+        """Tell of what has become of a confirmed track, and return it as rules see it."""
+        now, is_there = self.tracking.now, track.presence is Presence.THERE
+        box = inside(track.box(now), observed.width, observed.height, least=1.0)
+        is_missing, unseen = track.presence is Presence.MISSING, now - track.since
+        if not (visit := self.visits.get(track)):
+            if not is_there:  # it is known from before a restart
+                fields = {
+                    "track": track.number,
+                    "label": self._id_of(track),
+                    "box": rounded(box),
+                    "hidden": not is_missing,
+                }
+                return Sighting(fields | {"zones": self._zone_map.zones_of(box)}, None, is_missing, conjectured=True)
+            visit = self._begin(track, box, observed)
+        was_hidden = visit.hidden
+        visit.hidden = not is_there and (was_hidden or (not is_missing and unseen >= JUDGE_SECONDS))
+        crossings: list[Crossing] = []
+        if is_there:
             visit.see(observed.time)
-        elif not track.hidden:
-            return []
-        change = visit.move_to(self._zone_map.zones_of(box, visit.zones))
-        crossings = self._line_map.follow(box, visit.line_sides) if detected else []
-        for crossing in crossings:
-            self._emit("update", visit, change | crossing._asdict())
-            change = {}
-        if not crossings and (change or was_hidden != visit.hidden or visit.needs_update(self.tracking.now)):
-            self._emit("update", visit, change)
-        return crossings
+        if not is_missing:
+            visit.box, visit.score = box, track.score
+            change = visit.move_to(self._zone_map.zones_of(box, visit.zones))
+            crossings = self._line_map.follow(box, visit.line_sides) if is_there else []
+            for crossing in crossings:
+                self._emit("update", visit, change | crossing._asdict())
+                change = {}
+            if not crossings and (change or was_hidden != visit.hidden or visit.needs_update(now)):
+                self._emit("update", visit, change)
+        conjectured = visit.hidden and unseen > track.credit
+        return Sighting(visit.fields(), visit.last_seen, is_missing, crossings, conjectured, track.is_bystander)
 
-    def _begin(self, track: Track, box: Box, observed: Observation) -> None:
-        object = id_of(self.assignment.names.objects, track.label)
-        times = self._first_seen[track], observed.time
-        visit = self.visits[track] = Visit(track, self.next_track(), object, track.score, box, *times)
+    def _id_of(self, track: Track) -> str:
+        return id_of(self.assignment.names.objects, track.label)
+
+    def _begin(self, track: Track, box: Box, observed: Observation) -> Visit:
+        track.number = self.next_track()
+        times = self._first_seen[track] if track.seen > -math.inf else observed.time, observed.time
+        visit = self.visits[track] = Visit(track, track.number, self._id_of(track), track.score, box, *times)
         self._line_map.follow(track.first_box, visit.line_sides)  # it may have crossed before it was confirmed
         visit.move_to(self._zone_map.zones_of(box))
         self._emit("new", visit)
+        return visit
 
     def _end(self, tracks: list[Track], reason: str) -> None:
         for track in tracks:
-            visit = self.visits.pop(track)
-            self._emit("end", visit, visit.stay() | {"reason": reason})
-
-    def _apply_rules(self, crossings: Mapping[Track, list[Crossing]], seconds: float, observed: Observation) -> None:
-        self.sightings = [
-            Sighting(visit.fields(), visit.last_seen, track.is_missing, crossings[track], track.is_conjectured())
-            for track, visit in self.visits.items()
-            if self.judge.rules
-        ]
-        self._events += map(self._dated, self.judge.advance(self.sightings, seconds, observed.time))
+            if visit := self.visits.pop(track, None):
+                self._emit("end", visit, visit.stay() | {"reason": reason})
 
     def _dated(self, event: Record) -> Record:
         return {"type": event["type"]} | self.moment() | event
@@ -241,11 +269,3 @@ class Monitor:
     def moment(self) -> Record:
         frame, moment = (self.last.frame, self.last.time) if self.last else (0, 0.0)
         return {"source": self.name, "frame": frame, "time": moment}
-
-
-def _thumbnail(observed: Observation) -> Thumbnail | None:
-    if not observed.thumbnail:
-        return None
-    return Thumbnail(
-        np.frombuffer(observed.thumbnail, np.uint8).reshape(THUMBNAIL_SHAPE), observed.width, observed.height
-    )

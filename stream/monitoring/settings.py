@@ -16,7 +16,6 @@ FAINTEST = 0.5
 """The share of the threshold that can sustain a track, and so the least that workers report."""
 
 _MOST_CORNERS = 1000
-_DAY_SECONDS = 86_400.0
 _SHORTEST_LINE = 0.01  # of the frame
 _HOURS = re.compile(r"\s*(\d\d?):([0-5]\d)\s*[-\u2013]\s*(\d\d?):([0-5]\d)\s*")
 _MINUTES_A_DAY = 24 * 60
@@ -71,9 +70,9 @@ class TrackingSettings(Section):
     """How long a doubtful object must be seen before `new`. Too short lets flickers through; too long misses cars."""
     leave_seconds: Positive = 2.5
     """How long an object must be unseen before `end`. Too short splits the visit of one that is hard to see."""
-    hidden_seconds: NotNegative = _DAY_SECONDS
-    """How long an object at rest is taken to be there while something covers it. Too short gives false absences."""
-    dark_seconds: NotNegative = _DAY_SECONDS
+    hidden_seconds: NotNegative | None = None
+    """After how long under a cover an object at rest counts as gone. Any limit can give a false absence."""
+    dark_seconds: NotNegative | None = None
     """The same, while the picture is too dark to tell."""
 
 

@@ -6,15 +6,18 @@ from functools import partial
 
 from ..client.control import Control
 from ..logs import Trouble, log
+from ..monitoring.recollection import recollect, restore
 from ..monitoring.setup import Drawn, Setup
 from ..packed_model import PackedModel
 from ..records import Message, Record
 from ..service import Plan
 from ..store.drawn import drawn_file, read_drawn, remember, update_drawn
 from ..store.journal import Journal
+from ..store.looks import LooksStore
 from ..wire.link import Done, Notice, Searched, SourceMessage
 from ..write_faults import WriteFaults
 from .outputs import AnnotatedVideo, Lines
+from .pixels import Pixels
 from .publisher import Publisher
 from .source import MonitoredSource
 
@@ -30,8 +33,10 @@ class Emitter:
         self._publisher = publisher
         self._frames, self._events = Lines(settings.frames, self.file_errors), Lines(settings.events, self.file_errors)
         self._pixels = Control(plan.endpoints.pixels)
+        self._samplers = Pixels(self._pixels)
+        self._looks = LooksStore(plan.store_folder, self.journal.errors)
         self._video = AnnotatedVideo(settings, self._pixels, self.file_errors)
-        self._settings = settings
+        self._settings, self._has_finished = settings, False
         self.sources = {
             name: MonitoredSource(name, settings, partial(self.journal.next_track, name), plan.snapshots)
             for name in settings.sources
@@ -42,6 +47,9 @@ class Emitter:
         packed = PackedModel.load(plan.model_file)
         self.model = packed.describe()
         self._apply(Setup(settings, read_drawn(drawn_file(settings)), packed.objects))
+        for name, source in self.sources.items():
+            if source.live and (recollection := self._looks.load(name)):
+                restore(source.monitor, recollection)
         self._begun = plan.folder / "begun"
         self.has_begun = self._begun.exists()
         if self.has_begun:
@@ -62,7 +70,11 @@ class Emitter:
         source = self.sources[message.source]
         if isinstance(message, Notice):
             source.add_notice(message)
-        record = source.add_frame(message) if isinstance(message, Searched) else None
+        record = (
+            source.add_frame(message, self._samplers.of(source.name, message.frame))
+            if isinstance(message, Searched)
+            else None
+        )
         self.emit_output(source)
         if isinstance(message, Searched) and record:
             self._emit_frame(source, message, record)
@@ -82,7 +94,7 @@ class Emitter:
     def set_model(self, packed: PackedModel) -> None:
         self.model, problems = packed.describe(), self.setup.problems
         for source in self.sources.values():
-            source.monitor.doubt()
+            source.monitor.challenge()
         self._apply(Setup(self._settings, self.setup.drawn, packed.objects))
         remember(self._settings, self.setup)
         for id in self.setup.problems.keys() - problems.keys():
@@ -104,9 +116,17 @@ class Emitter:
         """Store how far the open tracks and the rules have come, since time alone makes no events that would say."""
         for source in self.sources.values():
             self._note_rule_states(source)
+        self.save_looks()
         self.journal.checkpoint([ending for source in self.sources.values() for ending in source.endings()])
 
+    def save_looks(self, at_once: bool = False) -> None:
+        for name, source in self.sources.items():
+            if source.live and not self._has_finished and (recollection := recollect(source.monitor)):
+                self._looks.save(name, recollection, at_once)
+
     def finish(self) -> None:
+        self.save_looks(at_once=True)
+        self._has_finished = True
         for source in self.sources.values():
             source.monitor.end_all("stopped")
             source.media.save_all()
@@ -118,6 +138,7 @@ class Emitter:
 
     def close(self) -> None:
         self._pixels.close()
+        self._looks.close()
         self.journal.close()
 
     def _apply(self, setup: Setup) -> None:
@@ -143,7 +164,7 @@ class Emitter:
         if not searched.again:
             self._frames.write(record)
             self._publisher.publish("frame", record)
-            zones = self.setup.names.by_name("zone", source.name, self.setup.areas[source.name].zones)
+            zones = self.setup.names.by_name("zone", source.name, source.monitor.areas.zones)
             self._video.write(record, searched.clock, zones)
         if self._publisher.wants_details and (detail := source.detail()):
             self._publisher.publish("detail", detail)

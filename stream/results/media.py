@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from keepsight.engine.boxes import Box, size_of
 
 from ..monitoring.monitor import Monitor
+from ..monitoring.tracks.track import Presence
 from ..monitoring.tracks.visit import Visit
 from ..records import Message, Record, is_unix_time
 from ..store.layout import CLIP_SUFFIX, LAST_SUFFIX, SNAPSHOT_SUFFIX, rule_stem, track_stem, zone_stem
@@ -61,12 +62,14 @@ class Media:
             if visit.number not in self._filmed:
                 self._filmed[visit.number] = _Filmed(visit, searched.clock, searched.clock)
                 self._clip(track_stem(self._source, visit.number), searched.clock)
-            if visit.track.in_view:
+            if visit.track.presence is Presence.THERE:
                 self._filmed[visit.number].last_clock = searched.clock
             if self._pictures and visit.track.seen == self._monitor.tracking.now:
                 self._offer_snapshot(self._filmed[visit.number], searched)
         if self._pictures:
-            self._hold({visit.number: visit for visit in visits if visit.track.in_view}, searched.frame)
+            self._hold(
+                {visit.number: visit for visit in visits if visit.track.presence is Presence.THERE}, searched.frame
+            )
 
     def paths(self, event: Record) -> Record:
         """Return the fields that name the pictures and the clip of a track's event."""
@@ -134,7 +137,7 @@ class Media:
         return {"last_clip": stem + LAST_SUFFIX + CLIP_SUFFIX}
 
     def _picture_of(self, alert: Record) -> Record:
-        judge, areas, names = self._monitor.judge, self._monitor.assignment.areas, self._monitor.assignment.names
+        judge, areas, names = self._monitor.judge, self._monitor.areas, self._monitor.assignment.names
         rule = judge.rules[alert["rule"]]
         path = f"{rule_stem(self._source, alert['rule'])}-{alert['time']:.3f}-{alert.get('track', 0)}{SNAPSHOT_SUFFIX}"
         outlines = names.by_name("zone", self._source, {rule.zone: areas.zones[rule.zone]} if rule.zone else {})

@@ -131,14 +131,23 @@ class RequestServer:
             case requests.SetModel():
                 self._set_model(request, payload)
             case requests.SetArea():
-                change = self._source(request.source).name, request.before, request.after
-                self._emitter.change_drawn(lambda setup: with_area(setup, *change))
+                nudges = self._source(request.source).monitor.nudges
+                before, after = (
+                    area and area.model_copy(update={"points": nudges.as_drawn(area.points)})
+                    for area in (request.before, request.after)
+                )
+                self._emitter.change_drawn(lambda setup: with_area(setup, request.source, before, after))
             case requests.SetRule():
                 self._emitter.change_drawn(lambda setup: with_rule(setup, request.before, request.after))
             case requests.SetIdentity():
                 source = self._source(request.source)
                 if not source.monitor.set_identity(request.track, request.identity):
                     self._emitter.journal.name_track(request.source, request.track, request.identity)
+                self._emitter.emit_output(source)
+            case requests.Correct():
+                source = self._source(request.source)
+                getattr(source.corrections, request.action)(request.track)
+                self._emitter.save_looks(at_once=True)
                 self._emitter.emit_output(source)
             case requests.Playback():
                 if self._plan.settings.sources[self._source(request.source).name].url:

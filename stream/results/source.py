@@ -4,7 +4,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from keepsight.engine.looks.look import Sampler
+
 from ..monitoring.monitor import Monitor
+from ..monitoring.recollection import Corrections
 from ..monitoring.tracks.visit import Visit, explain
 from ..records import Record
 from ..settings import PipelineSettings
@@ -22,7 +25,8 @@ class MonitoredSource:
 
     def __init__(self, name: str, settings: PipelineSettings, next_track: Callable[[], int], pictures: bool) -> None:
         self.name, self.live = name, settings.is_live(name)
-        self.monitor = Monitor(name, settings.tracking, next_track, self.live)
+        self.monitor = Monitor(name, settings.tracking, next_track)
+        self.corrections = Corrections(self.monitor)
         self.media = Media(self.monitor, pictures, clips=settings.data is not None and settings.storage.clips)
         self.counts = Counts(self.live)
         self.published: dict[int, list[Record]] = {}
@@ -31,13 +35,13 @@ class MonitoredSource:
         self._has_picture = False
         self._arrivals: deque[float] = deque(maxlen=_MOST_ARRIVALS)
 
-    def add_frame(self, searched: Searched) -> Record:
+    def add_frame(self, searched: Searched, sampler: Sampler | None) -> Record:
         """Take in the next frame, and return its record."""
         self._failure, self._has_picture = None, True
         if not searched.again:
             self.counts.frames += 1
             self._arrivals.append(time.monotonic())
-        record = self.monitor.add_frame(searched)
+        record = self.monitor.add_frame(searched, sampler)
         self.media.follow(searched)
         return record
 
@@ -97,7 +101,7 @@ class MonitoredSource:
     def describe(self, reported: Record) -> Record:
         """Return the source's entry in the status, given what capture last said about it."""
         monitor, now = self.monitor, time.monotonic()
-        areas, names = monitor.assignment.areas, monitor.assignment.names
+        areas, names = monitor.areas, monitor.assignment.names
         recent = [arrival for arrival in self._arrivals if now - arrival < _RATE_SECONDS]
         return {
             "name": self.name,
@@ -111,6 +115,7 @@ class MonitoredSource:
             "width": monitor.last.width if monitor.last else None,
             "height": monitor.last.height if monitor.last else None,
             "tracks": len(monitor.visits),
+            "unknown": [names.named(one, self.name) for one in monitor.unknown()],
             "objects": list(monitor.assignment.labels),
             "zones": names.by_name("zone", self.name, areas.zones),
             "zone_ids": names.by_name("zone", self.name, {id: id for id in areas.zones}),

@@ -46,6 +46,10 @@ def rule_stem(source: str, rule: str) -> str:
     return f"{MEDIA}/{file_name(source)}/alerts/{file_name(rule)}"
 
 
+def looks_path(source: str) -> str:
+    return f"looks/{file_name(source)}.looks"
+
+
 def read_media(folder: Path, path: str) -> bytes:
     """Return the snapshot or clip at a path from an event, or nothing if there is none or the path leads elsewhere."""
     try:

@@ -13,6 +13,9 @@ MOST_EVENTS = 1000
 Grouping = Literal["object", "source", "zone", "line", "day", "hour"]
 
 _Area = Annotated[Area, Field(discriminator="kind")]
+_Place = Annotated[float, Field(ge=-1e6, le=1e6)]
+_Length = Annotated[float, Field(gt=0, le=1e6)]
+_Side = Annotated[int, Field(ge=1, le=640)]
 _Number = Annotated[int, Field(ge=0, lt=1 << 63)]
 
 
@@ -86,6 +89,8 @@ class GetPicture(Message):
     frame: _Number | None = None
     longest: Annotated[int, Field(ge=1)] | None = None
     encoding: Literal["bgr", "jpeg"] = "jpeg"
+    window: tuple[tuple[_Place, _Place, _Length, _Length], tuple[_Side, _Side]] | None = None
+    """Only this box of the frame, at this width and height."""
 
 
 class SetModel(Message):
@@ -118,6 +123,15 @@ class SetIdentity(Message):
     identity: Name
 
 
+class Correct(Message):
+    """The user's word on a track: `vouch` that one which has gone is there, `undo` that, or `reject` a false one."""
+
+    kind: Literal["correct"] = "correct"
+    source: str
+    track: _Number
+    action: Literal["vouch", "undo", "reject"]
+
+
 class Playback(Message):
     kind: Literal["playback"] = "playback"
     source: str
@@ -145,5 +159,5 @@ class Supervise(Message):
 HistoryQuestion = GetEvents | GetVisits | GetReport | GetNames
 Question = GetState | HistoryQuestion | GetDetail | GetMedia | GetPicture
 """Served to anyone who may subscribe."""
-Command = SetModel | SetArea | SetRule | SetIdentity | Playback | Count | Supervise
+Command = SetModel | SetArea | SetRule | SetIdentity | Correct | Playback | Count | Supervise
 """Served only on the private socket."""

@@ -1,8 +1,10 @@
 """One source's tracking and rules, fed with made-up detections. No process, no socket and no clock."""
 
 import itertools
+from functools import partial
 from pathlib import Path
 
+from keepsight.engine.looks.look import sample
 from keepsight.stream.monitoring.planning.changes import Glance
 from keepsight.stream.monitoring.planning.plan import SearchPlan
 from keepsight.stream.monitoring.setup import Drawn, Setup
@@ -33,10 +35,11 @@ class Scenario:
     def show(self, seconds, *hypotheses, image=None, **fields):
         small = b"" if image is None else Glance(image).thumbnail.tobytes()
         fields = {"width": 640, "height": 480, "thumbnail": small, "hypotheses": hypotheses} | fields
+        sampler = None if image is None else partial(sample, image)
         for _ in range(max(round(seconds * self.fps), 1)):
             now = self.frame / self.fps
             self.records.append(
-                self.source.add_frame(Searched(source="door", frame=self.frame, time=now, clock=now, **fields))
+                self.source.add_frame(Searched(source="door", frame=self.frame, time=now, clock=now, **fields), sampler)
             )
             self.frame += 1
             self.events()

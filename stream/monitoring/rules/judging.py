@@ -21,13 +21,16 @@ class Sighting(NamedTuple):
 
     fields: Record
     """What its events say: `track`, `label`, `box`, `zones` and so on."""
-    last_seen: float
+    last_seen: float | None
+    """None for one that is known only from before a restart."""
     missing: bool = False
     """It is neither seen nor covered, so it may be about to end."""
     crossings: Sequence[Crossing] = ()
     """In this frame."""
     conjectured: bool = False
     """It has been hidden for longer than it was seen. That is enough to hold an alert back, but not to raise one."""
+    bystander: bool = False
+    """It is a doubtful one that stood beside the object, so it does not make up for that one's absence."""
 
 
 @dataclass
@@ -96,7 +99,11 @@ class RuleJudge:
         """Return the tracks that a rule is about."""
         rule, label = self.rules[id], partial(self._names.name, "object", self._source)
         about = (one for one in sightings if label(one.fields["label"]) == label(rule.object))
-        return [one for one in about if rule.zone in (None, *one.fields["zones"])]
+        return [
+            one
+            for one in about
+            if rule.zone in (None, *one.fields["zones"]) and not (one.bystander and rule.when == "absent")
+        ]
 
     def advance(self, sightings: Sequence[Sighting], seconds: float, time: float) -> list[Record]:
         """Take in a frame at `time`, after `seconds` more of watching, which leave out any time offline."""
@@ -125,8 +132,8 @@ class RuleJudge:
         """A missing track may or may not be there. Time counts if either makes the rule true; an alert needs both."""
         rule, state = self.rules[id], self._states[id]
         sure = [one for one in subjects if not one.missing and (_wants_fewer(rule) or not one.conjectured)]
-        if sure:
-            latest = max(sure, key=lambda one: one.last_seen)
+        if seen := [one for one in sure if one.last_seen is not None]:
+            latest = max(seen, key=lambda one: one.last_seen or 0.0)
             state.last = latest.fields | {"last_seen": latest.last_seen}
         settled = self._watched + _ROUNDING >= self._settle_seconds
         if not (settled or subjects) and not _wants_fewer(rule):
@@ -139,7 +146,9 @@ class RuleJudge:
         elif settled or _wants_fewer(rule):
             state.held = 0.0
         if state.active:
-            over = not any(truths) and (settled or _wants_fewer(rule))
+            in_view = [one for one in subjects if not one.fields.get("hidden")]
+            stays_true = _wants_fewer(rule) and _is_true(rule, len(in_view), known=True)
+            over = not any(truths) and not stays_true and (settled or _wants_fewer(rule))
             if over or not _is_within_hours(rule, time):
                 state.active = False
                 return self._clear(id, {"reason": "ended" if over else "hours", "count": len(subjects)})

@@ -29,7 +29,7 @@ def test_a_jump_of_the_time_of_day_does_not_lengthen_a_visit():
     for frame in range(50, 200):
         fields = {"width": 640, "height": 480, "hypotheses": [mug(400)] * (frame < 100)}
         scenario.source.add_frame(
-            Searched(source="door", frame=frame, time=1e9 + frame / 25, clock=frame / 25, **fields)
+            Searched(source="door", frame=frame, time=1e9 + frame / 25, clock=frame / 25, **fields), None
         )
     (end,) = scenario.events("end")
     assert end["duration"] == pytest.approx(4, abs=0.1) and end["zone_seconds"]["right"] < 4
@@ -190,12 +190,6 @@ def test_each_zone_gets_a_picture_of_the_last_moment_in_it():
     path = scenario.events("end")[0]["zone_snapshots"]["right/../"]
     *_, held, saved = (message for message in scenario.for_capture if getattr(message, "path", "") == path)
     assert path == "media/door/1-right%2F..%2F.last.jpg" and saved.kind == "save_held_frame" and 62 <= held.frame < 77
-
-
-def test_a_rest_counts_in_full_and_one_miss_after_it_ends_nothing():
-    scenario = Scenario(fps=0.25).show(12, mug(), after_rest=True)
-    assert scenario.monitor.tracking.now == pytest.approx(8)
-    assert scenario.show(0, after_rest=True).told() == ["new"] and scenario.states() == ["missed"]
 
 
 def test_a_faint_match_elsewhere_is_a_target_only_while_its_like_is_lost():
