@@ -12,9 +12,11 @@ import numpy as np
 
 from keepsight.engine.boxes import Box, shifted
 from keepsight.engine.looks.comparing import AROUND, CLEAR, MIDDLE, Comparison, colour_change, cosine, light_change
-from keepsight.engine.looks.look import LOGARITHMS, Look, Picture
+from keepsight.engine.looks.look import LOGARITHMS, RIM, Look, Picture
 
 MOST_LOOKS = 24
+DARK = 25
+"""The grey level below which a picture says little."""
 
 _TRIED_LOOKS = 6  # those nearest in light; the others could only match by chance
 _UNCHANGED = 0.08  # in log brightness
@@ -119,8 +121,14 @@ def _uncovered(comparison: Comparison, new_outline: float, other: _Other, now: f
     both, before, after = comparison.edges
     expected = _KEPT_EDGES * (1 + comparison.same_light)
     cosines = both / np.sqrt(before * after + 1e-6)
+    has_details = np.vdot(after, MIDDLE) > np.vdot(before, MIDDLE) / 2
+    brightness = np.median(comparison.later.pixels[RIM:-RIM, RIM:-RIM])
+    if not (has_details or DARK < brightness < 255 - DARK or comparison.same_light > 1 - _STRAY):
+        return 0.0  # it may have sunk into darkness or glare
     kept_edges = _ramp(cosine(comparison.edges, AROUND), _CHANCE, expected)
-    known_blocks = np.maximum(np.interp(cosines, (_CHANCE, expected), (0, 1)), comparison.changes < _UNCHANGED)
+    is_same_scene = light_change(comparison.earlier, comparison.later) < _UNCHANGED
+    same_colours = is_same_scene & (comparison.changes < _UNCHANGED)
+    known_blocks = np.maximum(np.interp(cosines, (_CHANCE, expected), (0, 1)), same_colours)
     known = float(known_blocks[AROUND].mean())
 
     nothing_reaches_in = _ramp(known, *_ALL_AROUND)
@@ -129,9 +137,8 @@ def _uncovered(comparison: Comparison, new_outline: float, other: _Other, now: f
 
     # What fills the surroundings too must be plainly seen, and for longer. Darkness, fog and snow are no such thing.
     standing = (now - other.since) / _STANDING_SECONDS
-    has_details = np.vdot(after, MIDDLE) > np.vdot(before, MIDDLE) / 2
-    is_plain = has_details and light_change(comparison.earlier, comparison.later) < _UNCHANGED
-    rests = max((standing >= other.came) * _ramp(max(known, kept_edges), *_HALF_AROUND), is_plain and standing >= 2)
+    is_plain = has_details and is_same_scene
+    rests = max((standing >= other.came) * some_is_known, is_plain and standing >= 2)
     if not standing:  # one picture cannot show that it rests
         rests *= 1 - _ramp(new_outline, 1 - 2 * _STRAY, 1)
     left_in_view = np.average(cosines > 1 - _STRAY, weights=MIDDLE * before + 1e-6)
@@ -144,7 +151,7 @@ def _new_outline(comparison: Comparison) -> float:
     changed = np.abs(now - before).max(axis=2) > 2 * _UNCHANGED
     outline = cv2.morphologyEx(changed.view(np.uint8), cv2.MORPH_GRADIENT, _NEIGHBOURS).view(bool)
     first, second = (cv2.morphologyEx(tones, cv2.MORPH_GRADIENT, _NEIGHBOURS).max(axis=2) for tones in (before, now))
-    steps = (second - first)[outline]
+    steps = ((second - first) * cv2.createHanningWindow(outline.shape, cv2.CV_32F))[outline]
     return float((np.maximum(steps, 0).sum() + 1e-6) / (np.abs(steps).sum() + 2e-6))
 
 

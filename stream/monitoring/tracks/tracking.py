@@ -13,13 +13,13 @@ from keepsight.engine.options import Thresholds
 from ..settings import FAINTEST, TrackingSettings
 from .bystanders import Bystanders
 from .departed import Departed
+from .place import DARK
 from .track import MOMENT, SAME_PLACE, SETTLED, SURE, Frame, Presence, Track
 
 _PROOF = 3.0  # evidence that confirms a track which has lasted: that of three detections at the threshold
 _REACH = 0.5  # of its size: an object this far from where it was expected loses 1 in log odds
 _REACH_PER_SECOND = 2.5
 _SIZE_RATIO = 1.6  # likewise
-_DARK = 25  # mean grey level
 
 
 class Tracking:
@@ -148,7 +148,7 @@ class Tracking:
 
 def is_dark(picture: Picture) -> bool:
     """A lens that is covered gives a picture that is dark, or else flat."""
-    return bool(picture.scene.mean() < _DARK or picture.scene.std(axis=(0, 1)).max() < _DARK / 10)
+    return bool(picture.scene.mean() < DARK or picture.scene.std(axis=(0, 1)).max() < DARK / 10)
 
 
 def _logit(score: float) -> float:
