@@ -10,28 +10,23 @@ import math
 from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from .look import CELL, RIM, WHOLE, Look
+from .look import AROUND, BLOCKS, INSIDE, MIDDLE, Look
 
 CLEAR = 2.0
 """Log odds from which a comparison is taken as an answer."""
 
-LIKENESSES = "edges", "details", "slopes", "hues", "colours", "hue pattern", "tone pattern"
+LIKENESSES = "edges", "details", "slopes", "hue pattern", "tone pattern", "hues", "colours"
 CONTEXT = "bias", "colourfulness", "surroundings", "darkness"
 SITUATIONS = "at rest in the same light", "at rest in other light", "on the move"
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
-BLOCKS = WHOLE // RIM
-"""Along a side of a look. The outer ones are its surroundings."""
-MIDDLE = np.pad(np.outer(*[np.hanning(BLOCKS)[1:-1]] * 2), 1)
-"""How much each block counts towards the thing. It seldom fills its box, so the corners count least."""
-AROUND = MIDDLE == 0
 
 _OTHER_LIGHT = 0.2  # change in log brightness, at which the light is 1/e the same
-_FLAT = 0.02  # spread of hues or tones, below which their pattern is noise
-_BOX = np.s_[RIM // CELL : -RIM // CELL, RIM // CELL : -RIM // CELL]
-_WEIGHTS = np.array([list(row.values()) for row in json.loads(WEIGHTS_FILE.read_bytes()).values()])
+_STORED = json.loads(WEIGHTS_FILE.read_bytes())
+_WEIGHTS = np.array([[_STORED[situation][name] for name in LIKENESSES + CONTEXT] for situation in SITUATIONS])
 
 
 class Comparison:
@@ -58,34 +53,32 @@ class Comparison:
     @cached_property
     def edges(self) -> np.ndarray:
         """For each block, the product of the two looks' edges, and the square of each one's."""
-        return _products(self.earlier.features.edges, self.later.features.edges)
+        first, second = self.earlier.features.edges, self.later.features.edges
+        return np.stack([_by_block(product) for product in (first * second, first * first, second * second)])
+
+    @cached_property
+    def surroundings(self) -> float:
+        """The cosine of the edges around the two."""
+        return float(self.earlier.features.around @ self.later.features.around)
+
+    @cached_property
+    def likenesses(self) -> list[float]:
+        before, now = self.earlier.features, self.later.features
+        hues = cv2.norm(before.hues, now.hues, cv2.NORM_L1) / now.hues.size
+        colours = np.vdot(self.changes, MIDDLE) / MIDDLE.sum() / before.contrast
+        return [*map(float, map(np.dot, before.patterns, now.patterns)), -math.sqrt(hues), -math.sqrt(colours)]
 
     def terms(self) -> np.ndarray:
         """Return what the weights apply to: for each of the situations, the likenesses and then the context."""
-        before, now = self.earlier.features, self.later.features
-        hues = before.hues[_BOX], now.hues[_BOX]
-        tones = [look.colours[_BOX].mean(axis=2) for look in (self.earlier, self.later)]
-        terms = [
-            cosine(self.edges, MIDDLE),
-            cosine(_products(before.details, now.details), MIDDLE),
-            cosine(_products(before.slopes, now.slopes), MIDDLE),
-            -math.sqrt(np.abs(hues[0] - hues[1]).mean()),
-            -math.sqrt(np.vdot(self.changes, MIDDLE) / MIDDLE.sum() / (tones[0].std() + _FLAT)),
-            _correlation(*hues),
-            _correlation(*tones),
-            1.0,
-            math.sqrt(min(np.abs(own).mean() for own in hues)),
-        ]
+        looks = self.earlier, self.later
+        colourfulness = math.sqrt(
+            min(cv2.norm(look.features.hues, cv2.NORM_L1) for look in looks) / self.later.features.hues.size
+        )
         if self._moved:
-            return np.outer([0, 0, 1], [*terms, 0, 0])
-        darkness = math.log(256) - min(self.earlier.colours[_BOX].mean(), self.later.colours[_BOX].mean())
-        return np.outer([self.same_light, 1 - self.same_light, 0], [*terms, cosine(self.edges, AROUND), darkness])
-
-
-def cosine(products: np.ndarray, blocks: np.ndarray) -> float:
-    """Return the cosine over some blocks, given their `Comparison.edges`. Two that have no edges are alike."""
-    both, first, second = (products.reshape(3, -1) @ blocks.ravel()).tolist()
-    return (both + _FLAT) / math.sqrt((first + _FLAT) * (second + _FLAT))
+            return np.outer([0, 0, 1], [*self.likenesses, 1, colourfulness, 0, 0])
+        darkness = math.log(256) - min(look.colours[INSIDE].mean() for look in looks)
+        context = 1, colourfulness, self.surroundings, darkness
+        return np.outer([self.same_light, 1 - self.same_light, 0], [*self.likenesses, *context])
 
 
 def light_change(first: Look, second: Look) -> float:
@@ -93,24 +86,12 @@ def light_change(first: Look, second: Look) -> float:
 
 
 def colour_change(first: Look, second: Look) -> np.ndarray:
-    change = np.abs(first.colours - second.colours)
-    return _block_sums(change) * BLOCKS**2 / change.size
+    return _by_block(cv2.absdiff(first.colours, second.colours))
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    first, second = first - first.mean(axis=(0, 1)), second - second.mean(axis=(0, 1))
-    spreads = (np.vdot(own, own) + own.size * _FLAT**2 for own in (first, second))
-    return float(np.vdot(first, second) / math.sqrt(math.prod(spreads)))
-
-
-def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return _block_sums(np.stack([first * second, first * first, second * second]))
-
-
-def _block_sums(maps: np.ndarray) -> np.ndarray:
-    """The last three axes are rows, columns and channels."""
-    *others, rows, _, _ = maps.shape
-    return maps.reshape(*others, BLOCKS, rows // BLOCKS, BLOCKS, -1).sum(axis=-3).sum(axis=-1)
+def _by_block(values: np.ndarray) -> np.ndarray:
+    """Return each block's mean over its rows, columns and channels."""
+    return cv2.resize(values.reshape(len(values), -1), (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA)
 
 
 def _median(values: np.ndarray) -> float:

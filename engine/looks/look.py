@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import cv2
@@ -16,12 +16,20 @@ SIDE, RIM = 48, 12
 WHOLE = SIDE + 2 * RIM
 CELL = 6
 SCENE_SIZE = 16, 12
+BLOCKS = WHOLE // RIM
+"""Along a side of a look. The outer ones are its surroundings."""
+MIDDLE = np.pad(np.outer(*[np.hanning(BLOCKS)[1:-1]] * 2), 1)
+"""How much each block counts towards the thing. It seldom fills its box, so the corners count least."""
+AROUND = MIDDLE == 0
+INSIDE = np.s_[RIM // CELL : -RIM // CELL, RIM // CELL : -RIM // CELL]
+"""The cells of the box."""
 
 _BLACK = 8  # grey levels added before a logarithm, or noise would decide in the dark
 _NOISE = 0.5  # grey levels a pixel; a gentler slope is no edge
 _FAINTEST_SLOPE = 0.002  # of the brightness, a pixel
 _NEARBY = 9, 9  # pixels against which an edge's strength is measured
 _TEXTURE = 7, 7  # pairs of pixels over which edges that all run one way are a texture, not a detail
+_FLAT = 0.02  # spread below which a pattern is noise
 _MOST_SAMPLES = 4  # along each side of one pixel of a look
 LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + _BLACK)
 
@@ -59,12 +67,17 @@ def directions(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Features(NamedTuple):
-    """Maps over a look, by row and column. `edges` and `details` go by pairs of pixels, and the others by cells."""
+    """`edges` is a map by pairs of pixels, and `hues` one by the box's cells.
+
+    Each of the `patterns` has the length 1, so that a dot product is a cosine: the edges, their details, the slopes,
+    the hues and the tones. `around` is the same for the edges of the rim.
+    """
 
     edges: np.ndarray
-    details: np.ndarray
-    slopes: np.ndarray
     hues: np.ndarray
+    contrast: float
+    patterns: tuple[np.ndarray, ...]
+    around: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +102,14 @@ class Look:
     @cached_property
     def features(self) -> Features:
         slopes, doubled = directions(self.pixels)
-        edges = _shrunk(doubled, (WHOLE // 2,) * 2)
-        hues = self.colours - self.colours.mean(axis=2, keepdims=True)
-        return Features(edges, edges - cv2.blur(edges, _TEXTURE), _shrunk(slopes, hues.shape[:2]), hues)
+        edges, colours = _shrunk(doubled, (WHOLE // 2,) * 2), self.colours[INSIDE]
+        tones = colours.mean(axis=2, keepdims=True)
+        hues = colours - tones
+        maps = edges, edges - cv2.blur(edges, _TEXTURE), _shrunk(slopes, self.colours.shape[:2])
+        directed = [_unit(one * _weights(len(one), True), _FLAT) for one in maps]
+        coloured = [_unit(one - one.mean(axis=(0, 1)), one.size * _FLAT**2, alike=False) for one in (hues, tones)]
+        around = _unit(edges * _weights(len(edges), False), _FLAT)
+        return Features(edges, hues, float(tones.std()) + _FLAT, (*directed, *coloured), around)
 
 
 class Picture:
@@ -147,6 +165,19 @@ class Picture:
             found.append((matches.max(), size / side, _best(matches, box, side)))
         _, growth, (x, y, width, height) = max(found)
         return x - width * (growth - 1) / 2, y - height * (growth - 1) / 2, width * growth, height * growth
+
+
+@cache
+def _weights(side: int, middle: bool) -> np.ndarray:
+    blocks = np.sqrt(MIDDLE if middle else AROUND, dtype=np.float32)
+    return np.kron(blocks, np.ones((side // BLOCKS,) * 2, np.float32))[..., None]
+
+
+def _unit(values: np.ndarray, noise: float, alike: bool = True) -> np.ndarray:
+    """Values with no more energy than `noise` have no pattern. Two such may count as `alike`."""
+    return np.append(values, np.float32(alike * math.sqrt(noise))) / np.float32(
+        math.sqrt(np.vdot(values, values) + noise)
+    )
 
 
 def _best(matches: np.ndarray, box: Box, side: int) -> Box:

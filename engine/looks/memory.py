@@ -21,8 +21,13 @@ class Memory:
         self._followed = None
 
     def resemblance(self, look: Look) -> float:
-        """Return the log odds that a look is of this thing."""
-        return max((Comparison(own, look, moved=True).odds for own in self.looks), default=0.0)
+        """Return the log odds that a look is of this thing, by the first of its looks that leaves no doubt."""
+        odds = []
+        for own in reversed(self.looks):
+            odds.append(Comparison(own, look, moved=True).odds)
+            if odds[-1] > 2 * CLEAR:
+                break
+        return max(odds, default=0.0)
 
     def follow(self, picture: Picture, near: Box) -> Box | None:
         """Return where the thing has gone, or None if it is lost.

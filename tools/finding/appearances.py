@@ -33,6 +33,8 @@ class Findings(Stored):
     faint: list[Appearance] = []
     seconds: float = 0.0
     longest_gap: float = 0.0
+    resting: list[str] = []
+    """The labels of the objects that were at rest when it ended."""
     damage: str | None = None
     problem: str | None = None
 

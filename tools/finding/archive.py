@@ -22,7 +22,7 @@ from .appearances import Appearance, Findings, best_apart, joined
 from .journal import Journal
 from .pieces import Piece, Recording, cut
 from .rows import Rows
-from .scanning import Question, search_piece
+from .scanning import Question, carried_on, search_piece
 
 _log = logging.getLogger(__name__)
 
@@ -111,6 +111,7 @@ class ArchiveSearch:
                 self.unreadable += 1
 
     def _conclude(self, recording: Recording, parts: list[Findings], rows: Rows) -> None:
+        parts = carried_on(self._model.to_bytes(), self._question, recording.pieces, parts) if len(parts) > 1 else parts
         if problem := next((part.problem for part in parts if part.problem), None):
             _log.error("%s", problem)
             self.unreadable += 1

@@ -1,6 +1,7 @@
 """Searches one piece of a recording: coarsely, only where the picture changed, and closely around what is found."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ from keepsight.stream.media.video import Frame, VideoFile
 from keepsight.stream.monitoring.local import LocalMonitor
 from keepsight.stream.monitoring.settings import MonitorSettings, Watched
 from keepsight.stream.monitoring.setup import Drawn, Setup
+from keepsight.stream.monitoring.tracks.track import Presence
+from keepsight.stream.monitoring.tracks.visit import Visit
 
 from ..searching import Searcher, searcher_for
 from .appearances import Appearance, Findings, best_apart, joined
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 
 _SUSPICIOUS = 0.7  # share of the threshold from which a sighting earns a closer look
 _FAINT = 0.2  # share of the threshold from which a sighting may be a candidate
+_SURE = 0.95  # score from which a sighting is no look-alike
 _SHORTEST_ABSENCE = 2.0  # seconds; an object that is hidden for less has not left
 _THUMBNAIL_SIDE = 320  # pixels
 
@@ -75,16 +79,29 @@ _detectors = _Detectors()
 
 def search_piece(model: bytes, question: Question, piece: Piece, stop: threading.Event | None = None) -> Findings:
     """Search with a compiled model's bytes. Arguments and result pickle, so this can run on another machine."""
-    scan = _Scan(question, _detectors.monitor(model, question))
-    try:
-        with VideoFile(piece.path, warn=False) as video:
-            for sample in samples(video, piece, question.step):
-                if stop is not None and stop.is_set():
-                    return Findings(key=piece.key, problem="interrupted")
-                scan.take(sample)
-            return scan.findings(piece, video.damage)
-    except KeepsightError as error:
-        return Findings(key=piece.key, problem=str(error))
+    return _Scan(question, _detectors.monitor(model, question)).search(piece, stop)
+
+
+def carried_on(model: bytes, question: Question, pieces: Sequence[Piece], parts: Sequence[Findings]) -> list[Findings]:
+    """Search again the pieces of one file for which it matters what came before them.
+
+    Each was searched on its own, so it knew neither the looks of an object that rests there unseen by the detector, as
+    by night, nor what had stood beside an object.
+    """
+    parts, scan, scanned = list(parts), None, -1
+    surely_seen: dict[str, int] = {}  # by label, the last piece in which it was
+    for number, (piece, part) in enumerate(zip(pieces, parts, strict=True)):
+        at_once = {seen.label for seen in part.appearances if seen.start <= piece.start + question.longest_absence}
+        needed = [surely_seen[one.label] for one in part.appearances if one.score < _SURE and one.label in surely_seen]
+        if number and not at_once.intersection(part.resting).issuperset(parts[number - 1].resting):
+            needed.append(number - 1)
+        if needed and not part.problem:
+            if scan is None or scanned < max(needed):
+                scan = _Scan(question, _detectors.monitor(model, question))
+                scan.search(pieces[max(needed)])
+            parts[number], scanned = scan.search(piece), number
+        surely_seen |= {seen.label: number for seen in part.appearances if seen.score >= _SURE}
+    return parts
 
 
 class _Scan:
@@ -95,7 +112,20 @@ class _Scan:
         self._clear: list[Appearance] = []
         self._faint: list[Appearance] = []
 
-    def take(self, sample: Sample) -> None:
+    def search(self, piece: Piece, stop: threading.Event | None = None) -> Findings:
+        """Search a piece, with what is known from those that this has searched before."""
+        self._times, self._clear, self._faint = [], [], []
+        try:
+            with VideoFile(piece.path, warn=False) as video:
+                for sample in samples(video, piece, self._question.step):
+                    if stop is not None and stop.is_set():
+                        return Findings(key=piece.key, problem="interrupted")
+                    self._take(sample)
+                return self._findings(piece, video.damage)
+        except KeepsightError as error:
+            return Findings(key=piece.key, problem=str(error))
+
+    def _take(self, sample: Sample) -> None:
         """Search a sample and, if an object has come or gone since the last, the frames between."""
         before, after = self._state, self._state.fork()
         if sample.frame:
@@ -109,7 +139,7 @@ class _Scan:
         self._state = after
         self._times.append(sample.time)
 
-    def findings(self, piece: Piece, damage: str | None) -> Findings:
+    def _findings(self, piece: Piece, damage: str | None) -> Findings:
         question = self._question
         return Findings(
             key=piece.key,
@@ -118,17 +148,34 @@ class _Scan:
             seconds=np.ptp(self._times or [0]),
             longest_gap=np.diff(self._times).max(initial=0),
             damage=damage,
+            resting=[
+                track.label
+                for track in self._state.monitor.visits
+                if track.rests and track.presence is not Presence.MISSING
+            ],
         )
 
     def _best(self, state: LocalMonitor) -> list[Detection]:
-        return list({found.label: found for found in reversed(suppress(state.monitor.hypotheses))}.values())
+        """Return each label's best detection. One that the monitor knows for a bystander does not count."""
+        admit, candidates = self._question.thresholds.admit, state.monitor.tracking.candidates
+        found = [one for one in suppress(state.monitor.hypotheses) if one in candidates or not admit(one)]
+        return list({one.label: one for one in reversed(found)}.values())
+
+    def _in_view(self, state: LocalMonitor) -> list[Visit]:
+        return [visit for visit in state.monitor.shown() if visit.track.presence is Presence.THERE]
 
     def _signs(self, state: LocalMonitor) -> set[tuple[str, bool]]:
         """Return the labels that may be in view, each with whether it surely is."""
         admit = self._question.thresholds.admit
-        return {(found.label, admit(found)) for found in self._best(state) if admit(found, _SUSPICIOUS)}
+        signs = {found.label: admit(found) for found in self._best(state) if admit(found, _SUSPICIOUS)}
+        return set((signs | {visit.track.label: True for visit in self._in_view(state)}).items())
 
     def _note(self, frame: Frame, state: LocalMonitor) -> None:
+        for visit in self._in_view(state):  # it lasts through all that its track has lasted through
+            stay = _sighting(frame, Detection(visit.track.label, 0, visit.box)).model_copy(
+                update={"start": visit.first_seen}
+            )
+            self._clear = joined([*self._clear, stay], self._question.longest_absence)
         for found in self._best(state):
             if self._question.thresholds.admit(found):
                 self._clear = joined([*self._clear, _sighting(frame, found)], self._question.longest_absence)

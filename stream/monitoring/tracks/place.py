@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from keepsight.engine.boxes import Box, shifted
-from keepsight.engine.looks.comparing import AROUND, CLEAR, MIDDLE, Comparison, colour_change, cosine, light_change
-from keepsight.engine.looks.look import LOGARITHMS, RIM, Look, Picture
+from keepsight.engine.looks.comparing import CLEAR, Comparison, colour_change, light_change
+from keepsight.engine.looks.look import AROUND, LOGARITHMS, MIDDLE, RIM, Look, Picture
 
 MOST_LOOKS = 24
 DARK = 25
@@ -113,19 +113,19 @@ class Place:
 def _has_moved(before: Look, now: Look) -> bool:
     """Noise changes only the edges, and light only the colours."""
     changed = np.average(colour_change(before, now) > _UNCHANGED, weights=MIDDLE) > _STRAY
-    return bool(changed and cosine(Comparison(before, now).edges, MIDDLE) < 1 - _STRAY)
+    return bool(changed and Comparison(before, now).likenesses[0] < 1 - _STRAY)
 
 
 def _uncovered(comparison: Comparison, new_outline: float, other: _Other, now: float) -> float:
     """Return how sure it is, from 0 to 1, that a place which has changed is seen as it is, and not through a cover."""
     both, before, after = comparison.edges
     expected = _KEPT_EDGES * (1 + comparison.same_light)
-    cosines = both / np.sqrt(before * after + 1e-6)
+    cosines = both / np.sqrt(before * after + 1e-10)
     has_details = np.vdot(after, MIDDLE) > np.vdot(before, MIDDLE) / 2
     brightness = np.median(comparison.later.pixels[RIM:-RIM, RIM:-RIM])
     if not (has_details or DARK < brightness < 255 - DARK or comparison.same_light > 1 - _STRAY):
         return 0.0  # it may have sunk into darkness or glare
-    kept_edges = _ramp(cosine(comparison.edges, AROUND), _CHANCE, expected)
+    kept_edges = _ramp(comparison.surroundings, _CHANCE, expected)
     is_same_scene = light_change(comparison.earlier, comparison.later) < _UNCHANGED
     same_colours = is_same_scene & (comparison.changes < _UNCHANGED)
     known_blocks = np.maximum(np.interp(cosines, (_CHANCE, expected), (0, 1)), same_colours)
@@ -141,7 +141,7 @@ def _uncovered(comparison: Comparison, new_outline: float, other: _Other, now: f
     rests = max((standing >= other.came) * some_is_known, is_plain and standing >= 2)
     if not standing:  # one picture cannot show that it rests
         rests *= 1 - _ramp(new_outline, 1 - 2 * _STRAY, 1)
-    left_in_view = np.average(cosines > 1 - _STRAY, weights=MIDDLE * before + 1e-6)
+    left_in_view = np.average(cosines > 1 - _STRAY, weights=MIDDLE * before + 1e-8)
     return max(nothing_reaches_in, outline_has_gone, rests * (1 - _ramp(left_in_view, 0, _STRAY)))
 
 

@@ -28,8 +28,10 @@ class Tracking:
         self.thresholds = thresholds
         self.bystanders, self.departed = Bystanders(), Departed()
         self.now = 0.0
+        self.candidates: list[Detection] = []
+        """The last frame's detections that may be of an object."""
         self.unmatched: list[Detection] = []
-        """The last frame's detections that belong to no confirmed track."""
+        """Its detections that belong to no confirmed track."""
         self._settings = settings
 
     def advance(self, hypotheses: Iterable[Detection], seconds: float, picture: Picture | None) -> list[Track]:
@@ -37,10 +39,10 @@ class Tracking:
         self.now += seconds
         frame = Frame(self.now, seconds, picture)
         detections = suppress(one for one in hypotheses if self.thresholds.admit(one, FAINTEST))
-        candidates = [one for one in detections if not self._is_bystander(one, picture)]
-        matches = self._associate(candidates, picture)
+        self.candidates = [one for one in detections if not self._is_bystander(one, picture)]
+        matches = self._associate(self.candidates, picture)
         taken = {id(detection) for detection in matches.values()}
-        for detection in [one for one in candidates if id(one) not in taken and self.thresholds.admit(one)]:
+        for detection in [one for one in self.candidates if id(one) not in taken and self.thresholds.admit(one)]:
             self.tracks.append(Track(detection, self.now))
             matches[self.tracks[-1]] = detection
         self.tracks += self.departed.returning(self.tracks, frame)
@@ -74,7 +76,7 @@ class Tracking:
         rivals = (
             one for one in self.tracks if one.sure and one.label == track.label and one.presence is Presence.THERE
         )
-        is_trusted = track.sure or (track.credit >= 0 and (track.evidence >= SURE or not any(rivals)))
+        is_trusted = track.sure or (track.credit >= 0 and (track.evidence >= 2 * SURE or not any(rivals)))
         is_carried = not track.memory.looks and self.now - track.seen <= MOMENT
         return track.confirmed and is_trusted and (track.presence is Presence.THERE or is_carried)
 

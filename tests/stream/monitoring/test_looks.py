@@ -68,7 +68,7 @@ def test_something_that_comes_to_rest_in_the_place_is_a_cover_for_half_a_minute(
     assert story(scenario.show(8, image=standing)) == ["new", "hidden", "end"]
 
 
-@pytest.mark.parametrize("blind", [unlit(THERE), THERE // 200, np.full_like(THERE, 200), ELSEWHERE])
+@pytest.mark.parametrize("blind", [unlit(THERE), 0 * THERE, np.full_like(THERE, 200), ELSEWHERE])
 def test_what_cannot_be_told_starts_no_absence_and_clears_none(blind):
     scenario = parked(0.5).show(55, image=blind)
     assert story(scenario) == ["new", "hidden"] and scenario.monitor.unknown() == [{"label": "van", "zones": []}]
@@ -77,7 +77,7 @@ def test_what_cannot_be_told_starts_no_absence_and_clears_none(blind):
 
 
 def test_darkness_is_never_an_absence():
-    assert story(Scenario(0.001, ABSENT).show(2e3, SURE, image=THERE).show(2e5, image=THERE // 200)) == [
+    assert story(Scenario(0.001, ABSENT).show(2e3, SURE, image=THERE).show(2e5, image=0 * THERE)) == [
         "new",
         "hidden",
     ]

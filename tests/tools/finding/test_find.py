@@ -3,6 +3,7 @@ import io
 import shutil
 from pathlib import Path
 
+import cv2
 import pytest
 
 from keepsight.engine import Detector
@@ -110,3 +111,19 @@ def test_a_journal_of_version_1_opens_even_if_its_last_line_was_cut(tmp_path):
     first, later = Journal(path).finished.values()
     assert (first.appearances[0].label, later.key) == ("robot", "later")
     assert decode_photo(first.appearances[0].thumbnail, "thumbnail").ndim == 3
+
+
+@pytest.mark.parametrize("piece_seconds", [60, 4])
+def test_an_object_at_rest_lasts_through_a_cover_and_a_night_as_it_does_in_a_run(
+    demo_model, monkeypatch, piece_seconds
+):
+    monkeypatch.setattr(pieces, "_PIECE_SECONDS", piece_seconds)
+    night, empty_night = (
+        255 - cv2.convertScaleAbs(desk(*labels)[..., [2, 2, 2]], alpha=0.1, beta=215) for labels in (["robot"], [])
+    )
+    covered = cv2.rectangle(desk("robot"), (0, 0), (160, 240), (60, 30, 20), -1)
+    assert not Detector.load(demo_model, min_score=0.25).detect(night)
+    shown = [desk("robot")] * 5 + [covered] * 6 + [desk("robot")] * 2 + [night] * 12 + [empty_night] * 7
+    record(Path("days.mp4"), shown, group=1, times=range(len(shown)))
+    (row,) = keepsight("find", demo_model, "days.mp4", "--json").records
+    assert (row["start"], row["end"], row["score"] > 0.9) == (0, 24, True)
