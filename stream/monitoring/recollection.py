@@ -98,8 +98,10 @@ class Corrections:
         if number not in self._undoable:
             raise KeepsightError("that is no longer the last correction, so nothing was undone")
         track, place, looks = self._undoable.pop(number)
+        tracking, departed = self._monitor.tracking, self._monitor.tracking.departed
+        since = (other.number for other in (*tracking.tracks, *departed.tracks) if other.place is place)
+        track.number = max([number, *since])  # the next alert names the last visit
         self._monitor.end_all("left", lambda other: other.place is place)
-        departed = self._monitor.tracking.departed
         departed.tracks = [other for other in departed.tracks if other.place is not place]
         track.place = Place(place.box, looks)
         departed.add([track])

@@ -64,7 +64,8 @@ class Media:
                 self._clip(track_stem(self._source, visit.number), searched.clock)
             if visit.track.presence is Presence.THERE:
                 self._filmed[visit.number].last_clock = searched.clock
-            if self._pictures and visit.track.seen == self._monitor.tracking.now:
+            has_none = self._filmed[visit.number].snapshot_worth == -math.inf  # it may be known by its looks alone
+            if self._pictures and (has_none or visit.track.seen == self._monitor.tracking.now):
                 self._offer_snapshot(self._filmed[visit.number], searched)
         if self._pictures:
             self._hold(
@@ -124,7 +125,9 @@ class Media:
 
     def _end(self, event: Record) -> Record:
         """A visit that outlasts its clip gets another, of the object's leaving."""
-        filmed, stem = self._filmed.pop(event["track"]), track_stem(self._source, event["track"])
+        filmed, stem = self._filmed.pop(event["track"], None), track_stem(self._source, event["track"])
+        if not filmed:  # the user vouched for it and took that back, between two frames
+            return {}
         for path in event.get("last_snapshot", ""), *event.get("zone_snapshots", {}).values():
             self._save(path)
         left = event["reason"] == "left"

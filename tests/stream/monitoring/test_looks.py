@@ -151,6 +151,9 @@ def test_the_users_word_clears_an_alert_outlasts_a_restart_and_can_be_undone(tmp
     scenario.source.corrections.undo(1)
     assert story(scenario.show(12, image=REPLACED))[5:] == ["end", "alert"]
     assert story(restarted(scenario, tmp_path).show(12, image=REPLACED)) == ["alert"]
+    scenario.source.corrections.vouch(missed := scenario.events("alert")[-1]["track"])
+    scenario.source.corrections.undo(missed)  # with no frame between, as in a paused file
+    assert story(scenario.show(12, image=REPLACED))[7:] == ["new", "clear", "end", "alert"]
 
 
 def test_a_track_that_the_user_rejects_ends_and_does_not_come_back():
