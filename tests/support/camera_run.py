@@ -68,7 +68,10 @@ class CameraRun(ExitStack):
         assert self.run.stop(signal.SIGKILL) == -signal.SIGKILL
 
     def show(self, *poses):
-        self._jpeg = encode_jpeg(picture_of(*poses))
+        self.show_picture(picture_of(*poses))
+
+    def show_picture(self, picture):
+        self._jpeg = encode_jpeg(picture)
 
     def reset(self):
         """Take back what a test has changed."""

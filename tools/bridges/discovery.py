@@ -58,15 +58,9 @@ class Topics:
         name = source["name"]
         device = {"identifiers": [f"{self.node}_{_identifier(name)}"], "name": name, "manufacturer": "Keepsight"}
         shared = {"device": device, "origin": {"name": "Keepsight"}}
-        available = {
-            "availability": [{"topic": self.status}, {"topic": self.source_status(name)}],
-            "availability_mode": "all",
-        }
         messages = {}
         for component, names, config in self._entities(source, objects):
-            # A picture or a time is as true as ever while the camera is down.
-            lasting = component == "image" or config.get("device_class") == "timestamp"
-            config |= {"unique_id": f"{self.node}_{_identifier(*names)}"} | shared | ({} if lasting else available)
+            config |= {"unique_id": f"{self.node}_{_identifier(*names)}"} | shared
             messages[self.discovery(component, _identifier(*names))] = json.dumps(config)
         return messages
 
@@ -74,18 +68,26 @@ class Topics:
         self, source: Record, objects: Mapping[str, str]
     ) -> Iterator[tuple[str, tuple[str | None, ...], Record]]:
         """Yield each one's component, the ids that make its own, and its keys. Joined objects keep those of both."""
+
+        def available(own: str) -> Record:
+            """Not for a picture or a time, which is as true as ever while nothing can be seen."""
+            topics = self.status, self.source_status(source["name"]), own
+            return {"availability": [{"topic": topic} for topic in topics], "availability_mode": "all"}
+
         for ids, one in subjects(source, objects).items():
             name = one.label if one.zone is None else f"{one.label} in {one.zone}"
-            yield "binary_sensor", ids, {"name": name, "device_class": "occupancy", "state_topic": self.subject(one)}
+            presence = {"name": name, "device_class": "occupancy", "state_topic": self.subject(one)}
+            yield "binary_sensor", ids, presence | available(self.subject(one, "status"))
             count = {"name": f"{name} count", "state_class": "measurement", "state_topic": self.subject(one, "count")}
-            yield "sensor", (*ids, "count"), count
+            yield "sensor", (*ids, "count"), count | available(self.subject(one, "status"))
             if one.zone is None:
                 seen = {"name": f"{name} last seen", "state_topic": self.subject(one, "last_seen")}
                 yield "sensor", (*ids, "last seen"), seen | {"device_class": "timestamp"}
                 yield "image", (*ids, "image"), _image(name, self.subject(one, "image"))
         for rule, state in source["rules"].items():
             names = source["name"], None, None, "rule", state["id"]
-            yield "binary_sensor", names, {"name": f"{rule} alert", "state_topic": self.rule(source["name"], rule)}
+            alert = {"name": f"{rule} alert", "state_topic": self.rule(source["name"], rule)}
+            yield "binary_sensor", names, alert | available(self.rule(source["name"], rule, "status"))
             yield "image", (*names, "image"), _image(f"{rule} alert", self.rule(source["name"], rule, "image"))
 
     def _below(self, source: str, *levels: str) -> str:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -15,6 +15,9 @@ from .settings import MqttSettings
 SETTLE_SECONDS = 2.0
 """How long a source runs before it is available, so that a parked van is found before anything says "off"."""
 
+DOUBT_SECONDS = 5.0
+"""How long it cannot be told whether an object is there before it is unavailable. A passer-by covers it for less."""
+
 _LAYOUT = "name", "objects", "zone_ids"
 _SILENT_SECONDS = 5.0  # heartbeats come every second
 _LAST_SEEN_SECONDS = 60.0  # while an object stays; Home Assistant records every change
@@ -22,14 +25,11 @@ _SHORTEST_ALERT_SECONDS = 1.0  # so that a crossing, or a rule that clears at on
 
 
 @dataclass
-class _Sensor:
-    """A state that follows the truth only once that has held for a while, and a count that follows at once."""
+class _Delayed:
+    """A state that follows the truth only once that has held for a while."""
 
     on: bool = False
     differs_since: float | None = None
-    count: int = 0
-    last_seen: float = -math.inf
-    """Unix time."""
 
     def follow(self, truth: bool, delay: float, now: float) -> None:
         if truth == self.on:
@@ -41,8 +41,17 @@ class _Sensor:
             self.on, self.differs_since = truth, None
 
 
+@dataclass
+class _Sensor(_Delayed):
+    """Its count follows at once."""
+
+    count: int = 0
+    last_seen: float = -math.inf
+    """Unix time."""
+
+
 class Presence:
-    """Takes the pipeline's state and the time. Sensors hold their state while their source is down."""
+    """Takes the pipeline's state and the time. Sensors hold their state while they are unavailable."""
 
     def __init__(self, settings: MqttSettings) -> None:
         self.topics = Topics(settings)
@@ -51,6 +60,9 @@ class Presence:
         self._settings = settings
         self._status: Record = {}
         self._counts: Counter[Subject] = Counter()
+        self._seen: set[Subject] = set()
+        self._unknown: set[Subject] = set()
+        self._doubts: dict[str, _Delayed] = {}  # by the topic of a sensor's own availability
         self._heard = 0.0
         self._online_since: dict[str, float] = {}
         self._sensors: dict[Subject, _Sensor] = {}
@@ -71,9 +83,10 @@ class Presence:
             one: replace(earlier.get(lasting, _Sensor())) for lasting, one in reversed(self._lasting.items())
         }
         self._status, self._heard = status, now
-        self._counts = Counter(
-            Subject(track["source"], zone, track["label"]) for track in tracks for zone in (None, *track["zones"])
-        )
+        self._counts = Counter(_subjects_of(tracks))
+        self._seen = set(_subjects_of(track for track in tracks if not track["hidden"]))
+        unknown = (one | {"source": each["name"]} for each in sources for one in each["unknown"])
+        self._unknown = set(_subjects_of(unknown)) - self._seen
         for track in tracks:
             self._see(track, 0 if track["hidden"] else _LAST_SEEN_SECONDS)
         layout: list[object] = [objects, *([each[key] for key in _LAYOUT] + [*each["rules"]] for each in sources)]
@@ -113,24 +126,41 @@ class Presence:
         settled = {name for name, since in self._online_since.items() if alive and now - since >= SETTLE_SECONDS}
         messages: dict[str, str | bytes] = dict(self._configs)
         for subject, sensor in self._sensors.items():
-            count = self._counts[subject]
-            if subject.source in settled:
-                sensor.follow(count > 0, self._settings.on_delay if count else self._settings.off_delay, now)
-                sensor.count = count
-            else:
-                sensor.differs_since = None
-                sensor.on |= count > 0  # found as its source starts, so it has not just arrived
-                sensor.count = max(sensor.count, count)
-            messages.update(self._states(subject, sensor))
+            messages.update(self._follow(subject, sensor, subject.source in settled, now))
         for source in self._status["sources"]:
             name = source["name"]
             for rule, state in source["rules"].items():
-                recent = now - self._alerted.get((name, rule), -math.inf) < _SHORTEST_ALERT_SECONDS
+                on = state["active"] or now - self._alerted.get((name, rule), -math.inf) < _SHORTEST_ALERT_SECONDS
                 messages.update(self._picture(self.topics.rule(name, rule, "image")))
-                messages[self.topics.rule(name, rule)] = "ON" if state["active"] or recent else "OFF"
+                messages[self.topics.rule(name, rule)] = "ON" if on else "OFF"
+                topic = self.topics.rule(name, rule, "status")
+                in_doubt = self._doubt(topic, state["unknown"] and not on, on or name not in settled, now)
+                messages[topic] = OFFLINE if in_doubt else ONLINE
             messages[self.topics.source_status(name)] = ONLINE if name in settled else OFFLINE
         messages[self.topics.status] = ONLINE if alive else OFFLINE
+        self._doubts = {topic: doubt for topic, doubt in self._doubts.items() if topic in messages}
         return messages
+
+    def _follow(self, subject: Subject, sensor: _Sensor, settled: bool, now: float) -> dict[str, str | bytes]:
+        count, topic = self._counts[subject], self.topics.subject(subject, "status")
+        was_in_doubt = self._doubts.get(topic, _Delayed()).on
+        in_doubt = self._doubt(topic, subject in self._unknown, subject in self._seen or not settled, now)
+        if not settled:
+            sensor.differs_since = None
+            sensor.on |= count > 0  # found as its source starts, so it has not just arrived
+            sensor.count = max(sensor.count, count)
+        elif count or not in_doubt:
+            delay = self._settings.on_delay if count else self._settings.off_delay
+            came_or_went_unseen = was_in_doubt and count != sensor.count
+            sensor.follow(count > 0, 0 if came_or_went_unseen else delay, now)
+            sensor.count = count
+        return dict(self._states(subject, sensor)) | {topic: OFFLINE if in_doubt else ONLINE}
+
+    def _doubt(self, topic: str, unknown: bool, at_once: bool, now: float) -> bool:
+        """Tell whether a sensor is unavailable. When the light returns, what is there has yet to be found."""
+        doubt = self._doubts.setdefault(topic, _Delayed(on=unknown))
+        doubt.follow(unknown, 0 if at_once else DOUBT_SECONDS if unknown else SETTLE_SECONDS, now)
+        return doubt.on
 
     def _paths(self, event: Record, topics: list[str]) -> dict[str, str]:
         self._illustrated.update(topics)
@@ -153,3 +183,7 @@ class Presence:
 
     def _picture(self, topic: str) -> list[tuple[str, bytes]]:
         return [(topic, self.pictures[topic])] if topic in self.pictures else []
+
+
+def _subjects_of(tracks: Iterable[Record]) -> Iterator[Subject]:
+    return (Subject(track["source"], zone, track["label"]) for track in tracks for zone in (None, *track["zones"]))

@@ -1,10 +1,10 @@
-"""A source and its areas as the page sees them, and the routes that change areas, rules and playback."""
+"""A source and its areas as the page sees them, and the routes that change areas, rules, tracks and playback."""
 
 from aiohttp import web
 from pydantic import BaseModel
 
 from keepsight.stream.records import Record
-from keepsight.stream.wire.requests import Playback, SetRule
+from keepsight.stream.wire.requests import Correct, Playback, SetRule
 
 from .pipeline import Pipeline
 
@@ -41,10 +41,13 @@ def describe_source(source: Record, stalled: bool) -> Record:
     """Return a source's status for the page, which lists zones and ignored areas together."""
     areas = [area.model_dump() for area in areas_of(source)]
     return {key: source[key] for key in ("name", "online", "state", "reason", "fps", "dropped", "playback")} | {
+        "unknown": source["unknown"],
         "stalled": stalled,
         "zones": [area for area in areas if not area["line"]],
         "lines": [area for area in areas if area["line"]],
         "alerts": [name for name, rule in source["rules"].items() if rule["active"]],
+        "undecided": [name for name, rule in source["rules"].items() if rule["unknown"]],
+        "missed": [{"rule": name, "track": rule["missed"]} for name, rule in source["rules"].items() if rule["missed"]],
     }
 
 
@@ -57,6 +60,7 @@ class ChangeRoutes:
     def install(self, app: web.Application) -> None:
         app.router.add_post("/api/areas", self._replace_area)
         app.router.add_post("/api/rules", self._replace_rule)
+        app.router.add_post("/api/correct", self._correct)
         app.router.add_post("/api/playback", self._playback)
 
     async def _replace_area(self, request: web.Request) -> web.Response:
@@ -68,6 +72,11 @@ class ChangeRoutes:
     async def _replace_rule(self, request: web.Request) -> web.Response:
         wanted = SetRule.model_validate_json(await request.read())
         await self._pipeline.command(lambda control: control.set_rule(**wanted.model_dump(exclude={"kind"})))
+        return web.json_response({})
+
+    async def _correct(self, request: web.Request) -> web.Response:
+        wanted = Correct.model_validate_json(await request.read())
+        await self._pipeline.command(lambda control: control.correct(wanted.source, wanted.track, wanted.action))
         return web.json_response({})
 
     async def _playback(self, request: web.Request) -> web.Response:

@@ -57,6 +57,7 @@ class RuleJudge:
         self._watched = 0.0
         self._states: dict[str, _State] = {}
         self._stays: dict[str, dict[int, float]] = {}  # of a `present` rule: the seconds of each track
+        self._sightings: Sequence[Sighting] | None = None  # the last; None until a frame has shown anything
 
     def set_rules(self, rules: Mapping[str, Rule], names: Names) -> list[Record]:
         """A rule that is new or changed starts afresh. Return the `clear` events of those that end while true."""
@@ -90,7 +91,8 @@ class RuleJudge:
     def describe(self) -> dict[str, Record]:
         """Return each rule's entry in the status, by name."""
         return {
-            self._names.rules.get(id, id): {"id": id, "active": self._states[id].active}
+            self._names.rules.get(id, id): {"id": id}
+            | self._standing(id)
             | self._named(id).model_dump(include={"when", "object"})
             for id in self.rules
         }
@@ -108,6 +110,7 @@ class RuleJudge:
     def advance(self, sightings: Sequence[Sighting], seconds: float, time: float) -> list[Record]:
         """Take in a frame at `time`, after `seconds` more of watching, which leave out any time offline."""
         self._watched += seconds
+        self._sightings = sightings
         events = []
         for id, rule in self.rules.items():
             subjects = self.subjects(id, sightings)
@@ -116,6 +119,16 @@ class RuleJudge:
             elif event := self._judge(id, subjects, seconds, time):
                 events.append(event)
         return events
+
+    def _standing(self, id: str) -> Record:
+        """A rule that is not `active` is `unknown` while all its objects are. `missed` is the track of an absence."""
+        state, subjects = self._states[id], self.subjects(id, self._sightings or ())
+        all_hidden = bool(subjects) and all(one.fields.get("hidden") for one in subjects)
+        return {
+            "active": state.active,
+            "unknown": not state.active and (all_hidden or self._sightings is None),
+            "missed": state.last.get("track") if state.active and self.rules[id].when == "absent" else None,
+        }
 
     def _cross(self, id: str, subjects: list[Sighting], time: float) -> list[Record]:
         rule = self.rules[id]

@@ -175,6 +175,7 @@ def test_a_stored_alert_goes_on_for_a_renamed_object(tmp_path, version):
     assert monitor.take_events() == []
     assert monitor.judge.describe() == {
         "missing": {"id": "missing", "active": True, "when": "absent", "object": "android"}
+        | {"unknown": False, "missed": 1}
     }
 
 

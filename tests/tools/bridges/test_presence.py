@@ -4,7 +4,7 @@ import re
 import pytest
 from pydantic import ValidationError
 
-from keepsight.tools.bridges.presence import SETTLE_SECONDS, Presence
+from keepsight.tools.bridges.presence import DOUBT_SECONDS, SETTLE_SECONDS, Presence
 from keepsight.tools.bridges.settings import MqttSettings, WebhookSettings
 
 VAN = "keepsight/sources/drive/objects/van"
@@ -22,16 +22,18 @@ class Clockwork:
         self.rules, self.ids = {}, {}
         self.now = 100
 
-    def run(self, seconds, *zones_of_vans, online=True, run="first"):
+    def run(self, seconds, *zones_of_vans, online=True, run="first", unknown=()):
+        """A van is hidden if its zones are among those of the `unknown`."""
         source = {
             "name": "drive",
             "online": online,
             "zone_ids": {"gate": "gate"},
             "objects": self.objects,
-            "rules": {name: {"id": name} | rule for name, rule in self.rules.items()},
+            "rules": {name: {"id": name, "unknown": bool(unknown)} | rule for name, rule in self.rules.items()},
+            "unknown": [{"label": "van", "zones": zones} for zones in unknown],
         }
         model = {"objects": self.ids or {label: label for label in self.objects}}
-        tracks = [VISIT | {"zones": zones} for zones in zones_of_vans]
+        tracks = [VISIT | {"zones": zones, "hidden": zones in unknown} for zones in zones_of_vans]
         for _ in range(int(seconds)):
             self.now += 1
             self.presence.observe(
@@ -81,6 +83,34 @@ def test_what_is_there_at_the_start_is_on_before_it_is_available():
     clock.run(1, [])
     messages = clock.run(SETTLE_SECONDS, [])
     assert (messages[VAN], messages[CAMERA]) == ("ON", "online")
+
+
+def unavailable(messages):
+    """Return the names of the entities that Home Assistant would show so."""
+    configs = [json.loads(config) for topic, config in messages.items() if topic.endswith("/config")]
+    return {one["name"] for one in configs for own in one.get("availability", []) if messages[own["topic"]] != "online"}
+
+
+def test_what_cannot_be_told_is_unavailable_after_a_while_unless_another_is_seen_or_it_alerts():
+    clock, at_gate = Clockwork(), {"van in gate", "van in gate count"}
+    clock.run(10, ["gate"])
+    for _passer_by in range(2):
+        assert not unavailable(clock.run(DOUBT_SECONDS, ["gate"], unknown=[["gate"]]))
+        assert not unavailable(clock.run(1, ["gate"]))
+    clock.rules = {"quiet": {"active": False}, "loud": {"active": True}}
+    messages = clock.run(DOUBT_SECONDS + 1, ["gate"], unknown=[["gate"]])
+    assert unavailable(messages) == {"van", "van count", "quiet alert", *at_gate} and messages[VAN] == "ON"
+    assert unavailable(clock.run(1, ["gate"], [], unknown=[["gate"]])) == {"quiet alert", *at_gate}
+    messages = clock.run(SETTLE_SECONDS + 1)
+    assert not unavailable(messages) and messages[VAN_AT_GATE] == "OFF"
+
+
+def test_a_van_is_never_shown_as_off_after_a_start_in_the_dark():
+    clock = Clockwork(on_delay=60)
+    assert all("van" in unavailable(clock.run(1, unknown=[[]])) for _ in range(10))
+    assert "van" in unavailable(clock.run(1))
+    messages = clock.run(1, [])
+    assert not unavailable(messages) and messages[VAN] == "ON"
 
 
 def test_a_silent_pipeline_is_unavailable():

@@ -72,6 +72,17 @@ export async function changeModel(action, body) {
   return true;
 }
 
+/** Say that a missed object is at its place, and offer to undo that. */
+export async function vouch({ source, track, label }) {
+  const message = `Kept this look of ${label}`;
+  const undo = async () => {
+    await save("correct", { source, track, action: "undo" });
+    toast(`Undone: ${message}`);
+  };
+  await save("correct", { source, track, action: "vouch" });
+  toast(message, { action: undoButton(undo) });
+}
+
 /** Put `after` in the place of a zone, line or rule, unless that is no longer `before`. Either may be null. */
 export async function replace(path, { before, after, ...where }, message) {
   const undo = async () => {

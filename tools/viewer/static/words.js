@@ -75,7 +75,7 @@ export function describe(event) {
   if (event.type === "update") {
     const moves = [...(event.entered ?? []).map((zone) => `entered ${zone}`), ...(event.exited ?? []).map((zone) => `went out of ${zone}`)];
     const crossing = event.line && `crossed ${event.line}, going ${event.direction}`;
-    const sight = event.hidden ? "is hidden" : event.uncovered && "is in view again";
+    const sight = event.hidden ? "cannot tell whether it is there" : event.uncovered && "is in view again";
     return [crossing, ...moves, sight].filter(Boolean).join(", ") || `is${zones || " in view"}`;
   }
   if (event.message) return event.message;

@@ -6,6 +6,7 @@ import { live } from "../live.js";
 import { duration, sentence } from "../words.js";
 import { eventKey, eventRow } from "./event-row.js";
 import { editRule } from "./rule-form.js";
+import { VOUCH, followAbsences, vouchButton } from "./vouching.js";
 
 const LATEST = 30;
 
@@ -16,12 +17,14 @@ export function alertsPage(_query, signal) {
     signal,
   );
   const rules = loadedList(
-    { load: () => get("rules"), build: ruleRow },
+    { load: async () => (await get("rules")).map(withStanding), build: ruleRow },
     emptyState("alerts", "No rules yet", "A rule raises an alert when an object goes missing, stays too long or crosses a line."),
     signal,
   );
   live.when((status) => [live.events.find(({ type }) => type === "alert")?.seq, status.labels], alerts.refresh, signal);
-  live.when((status) => [status.commands, status.labels, status.sources.map((source) => source.alerts)], rules.refresh, signal);
+  followAbsences(alerts.refresh, signal);
+  const standings = (status) => status.sources.map((source) => [source.alerts, source.undecided, source.missed]);
+  live.when((status) => [status.commands, status.labels, standings(status)], rules.refresh, signal);
   const add = live.status.teaching && button("New rule", () => editRule(null), { kind: "primary", symbol: "add" });
   const history = element("a", { href: pageLink("review", { show: "alerts" }) }, "History");
   return element("div.halves", {}, panel("Rules", add, rules.parts), panel("Latest alerts", history, alerts.parts));
@@ -39,13 +42,30 @@ function loadedList({ load, build, keyOf }, nothing, signal) {
   return { parts: element("div", {}, problem, nothing, list), refresh: keepLoaded({ load, show, fail }, signal) };
 }
 
-function ruleRow({ name, rule, fixed, active, problem }) {
-  const [state, tone] = problem ? ["not watched", "warning"] : Object.values(active).includes(true) ? ["alert", "bad"] : ["quiet", "good"];
+/** Add whether some source cannot tell if a rule is true, and the tracks that the rule misses. */
+function withStanding(entry) {
+  const { sources } = live.status;
+  const missedOn = (source) => source.missed.filter(({ rule }) => rule === entry.name).map(({ track }) => ({ source: source.name, track }));
+  return { ...entry, unknown: sources.some(({ undecided }) => undecided.includes(entry.name)), missed: sources.flatMap(missedOn) };
+}
+
+function stateOf({ active, unknown, problem }) {
+  if (problem) return ["not watched", "warning"];
+  if (Object.values(active).includes(true)) return ["alert", "bad"];
+  return unknown ? ["cannot tell", "warning"] : ["quiet", "good"];
+}
+
+function ruleRow(entry) {
+  const { name, rule, fixed, problem, missed } = entry;
+  const [state, tone] = stateOf(entry);
   const note = problem ? sentence(problem) : fixed && "From the settings file";
   const text = element("span.lines.grow", {}, element("b", {}, name), element("span", {}, inWords(rule)), note && element("small", {}, note));
   const remove = () => attempt(replace("rules", { before: { name, rule }, after: null }, `Removed ${name}`));
   const actions = [iconButton("rename", `Edit ${name}`, () => editRule({ name, rule })), iconButton("remove", `Remove ${name}`, remove)];
-  return element("li.event.rule", {}, text, element("span.pill", { "data-tone": tone }, state), live.status.teaching && !fixed && actions);
+  const row = element("div.event.rule", {}, text, element("span.pill", { "data-tone": tone }, state), live.status.teaching && !fixed && actions);
+  const wording = ({ source }) => (live.status.sources.length > 1 ? `${VOUCH} on ${source}` : VOUCH);
+  const answers = live.status.teaching ? missed.map((one) => vouchButton({ ...one, label: rule.object }, wording(one))) : [];
+  return element("li", {}, row, answers.length > 0 && element("div.row.answers", {}, answers));
 }
 
 function inWords({ when, object, source, zone, seconds, above, below, line, direction, hours, cooldown }) {

@@ -1,6 +1,6 @@
 // Asking whether a box on the live picture is right.
 
-import { attempt, changeModel, get, ofObject } from "../api.js";
+import { attempt, changeModel, get, ofObject, post } from "../api.js";
 import { button, element, setChildren } from "../dom.js";
 import { Still } from "../picture/still.js";
 import { count, nameOf, percent } from "../words.js";
@@ -29,7 +29,8 @@ export class Correction {
     const no = button("Not this", answer("reject"), { kind: found.nearMiss ? "plain" : "danger" });
     const cancel = button("Cancel", () => this.close(), { kind: "bare" });
     const subject = found.nearMiss ? `Is this ${found.label}?` : nameOf(found);
-    const evidence = element("span.hint", {}, ` ${percent(found.score)} · ${count(found.parts?.length ?? 0, "matched part")}`);
+    const match = `${percent(found.score)} · ${count(found.parts?.length ?? 0, "matched part")}`;
+    const evidence = element("span.hint", {}, ` ${found.seen === false ? "known by its looks alone" : match}`);
     setChildren(this.node, element("span.grow", {}, element("b", {}, subject), evidence), yes, no, cancel);
     this.node.hidden = false;
     feed.stage.node.querySelector(".picked")?.classList.remove("picked");
@@ -46,7 +47,7 @@ export class Correction {
     this.#feed.frozen = false;
   }
 
-  async #answer(action, { label, box }) {
+  async #answer(action, { label, box, track }) {
     const send = async () => {
       const { objects } = (await this.#model) ?? (await get("model"));
       const object = objects.find((one) => one.label === label);
@@ -55,6 +56,8 @@ export class Correction {
     };
     this.node.inert = true;
     const saved = await attempt(send());
+    // Its looks would keep the track without the detector. After a lost connection, its number may be another's.
+    if (saved && action === "reject" && track && this.#feed.record) await attempt(post("correct", { source: this.#feed.name, track, action }));
     this.node.inert = false;
     if (saved) this.close();
   }

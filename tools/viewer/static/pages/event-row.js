@@ -3,6 +3,7 @@
 import { element, icon } from "../dom.js";
 import { colourOf, describe, moment, nameOf } from "../words.js";
 import { keptPicture, showEvent } from "./footage.js";
+import { canVouch, vouchButton } from "./vouching.js";
 
 export function thumbnail({ rule, label, snapshot }) {
   const symbol = icon(rule ? "alerts" : label == null ? "camera" : "watch");
@@ -15,8 +16,8 @@ export function title(event) {
   return element("b.labelled", { style: { "--colour": colourOf(event.label) } }, nameOf(event));
 }
 
-/** What an event's row depends on: a renaming changes its label, and midnight the wording of its time. */
-export const eventKey = ({ run, seq, label, time }) => [run, seq, label, moment(time)];
+/** What an event's row depends on: a renaming changes its label, midnight the wording of its time, and a clear its button. */
+export const eventKey = (event) => [event.run, event.seq, event.label, moment(event.time), canVouch(event)];
 
 export function eventRow(event) {
   const ofObject = event.label != null;
@@ -25,5 +26,5 @@ export function eventRow(event) {
   const row = ofObject ? element("button.event", { type: "button", onclick: () => showEvent(event) }) : element("div.event");
   row.classList.toggle("alert", event.type === "alert");
   row.append(thumbnail(event), text);
-  return element("li", {}, row);
+  return element("li", {}, row, canVouch(event) && element("div.row.answers", {}, vouchButton(event)));
 }

@@ -1,9 +1,11 @@
 // The picture and the clip of an event or a visit, and the dialog that shows them.
 
+import { vouch } from "../api.js";
 import { element, setChildren, setText } from "../dom.js";
 import { live } from "../live.js";
 import { dialog } from "../notices.js";
 import { describe, duration, moment, nameOf, percent, seenBetween } from "../words.js";
+import { VOUCH, canVouch } from "./vouching.js";
 
 const RETRY_MILLISECONDS = 1500; // a picture's file may follow its event by a moment
 const SAME_MOMENT = 1; // seconds
@@ -79,5 +81,6 @@ export function showEvent(event, zone) {
   };
   const known = Object.entries(facts).filter(([, value]) => value);
   const list = element("dl.facts", {}, known.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))));
-  dialog(nameOf(event), element("div.column.wide", {}, element("div.pictures", {}, picture(event, zone), clip(event)), list), { dismiss: "Close" });
+  const answer = canVouch(event) && { confirm: VOUCH, action: () => vouch(event) };
+  dialog(nameOf(event), element("div.column.wide", {}, element("div.pictures", {}, picture(event, zone), clip(event)), list), { dismiss: "Close", ...answer });
 }

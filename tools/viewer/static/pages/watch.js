@@ -6,6 +6,7 @@ import { Feed } from "../picture/feed.js";
 import { Correction } from "./correction.js";
 import { eventRow, eventKey } from "./event-row.js";
 import { playbackBar } from "./playback.js";
+import { followAbsences } from "./vouching.js";
 
 const LAYERS = [
   { name: "trails", text: "Trails", on: true },
@@ -93,6 +94,7 @@ function liveEvents(signal) {
     nothing.hidden = live.events.length > 0;
   };
   live.follow("events", update, signal);
+  followAbsences(update, signal);
   live.when(() => new Date().toDateString(), update, signal);
   return element("aside.side", {}, panel("Events", element("a", { href: "#review" }, "History"), nothing, list));
 }

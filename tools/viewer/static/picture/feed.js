@@ -1,4 +1,4 @@
-// A source's live picture, with its boxes, trails, zones, lines, matched parts, near misses and hidden objects.
+// A source's live picture, with its boxes, trails, zones, lines, matched parts, near misses, and what cannot be told.
 
 import { element, setChildren, setStyle, setText, shape } from "../dom.js";
 import { live } from "../live.js";
@@ -21,6 +21,7 @@ export class Feed {
   #zoneNames = this.stage.addLayer();
   #marks = this.stage.addDrawing();
   #boxLayer = this.stage.addLayer();
+  #doubt = this.stage.addLayer().appendChild(element("span.doubt.findings"));
   #boxes = new Map();
   #trails = new Map();
   #onPick;
@@ -63,6 +64,8 @@ export class Feed {
   #showState() {
     const { text, reason, current } = live.stateOf(this.name);
     if (!live.isCurrent) this.record = null;
+    const unknown = new Set(current ? live.source(this.name).unknown.map(({ label }) => label) : []);
+    if (!this.#frozen) setText(this.#doubt, unknown.size ? `Cannot tell: ${[...unknown].join(", ")}` : "");
     const waiting = this.record ? "" : "Waiting for a picture…";
     this.stage.cover(this.#frozen ? "" : current ? waiting : [sentence(text), reason].filter(Boolean).join(": "));
   }
@@ -92,9 +95,10 @@ export class Feed {
       place(node, [x, y, width, height]);
       node.classList.toggle("at-top", y < ROOM_FOR_TAG);
       node.classList.toggle("at-right", x + width / 2 > RIGHT_SIDE);
+      node.classList.toggle("by-looks", found.seen === false);
       setStyle(node, { "--colour": colourOf(found.label) });
-      setText(node.querySelector("b"), found.nearMiss ? `${found.label}?` : `${nameOf(found)}${found.hidden ? " · hidden" : ""}`);
-      setText(node.querySelector("i"), found.hidden ? "" : percent(found.score));
+      setText(node.querySelector("b"), found.nearMiss ? `${found.label}?` : `${nameOf(found)}${found.hidden ? " · cannot tell" : ""}`);
+      setText(node.querySelector("i"), found.hidden ? "" : found.seen === false ? "by its looks" : percent(found.score));
     }
   }
 

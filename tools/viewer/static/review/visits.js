@@ -8,6 +8,8 @@ import { Feed } from "../picture/feed.js";
 import { count, describe, duration, isClockTime, moment, seenBetween } from "../words.js";
 import { timeline } from "./timeline.js";
 
+const CANNOT_TELL = "Keepsight cannot tell whether it is there now.";
+
 export function visitsView({ zone }, signal) {
   const [latest, total, lanes] = [element("div"), element("span.figures"), element("div")];
   const cards = element("ol.visits", { "aria-label": "Visits" });
@@ -39,6 +41,11 @@ function presenceOf(visit, zone) {
   return !live.stateOf(visit.source).current ? "unknown" : visit.hidden ? "hidden" : "there";
 }
 
+/** An object may be unknown with no visit going on, as after a restart in the dark. */
+function isInDoubt({ source, label }, zone) {
+  return live.stateOf(source).current && live.source(source).unknown.some((one) => one.label === label && (!zone || one.zones.includes(zone)));
+}
+
 function lastSeen(first, zone, signal) {
   const presence = presenceOf(first, zone);
   const [heading, time, note] = [element("h2"), element("time"), element("p.hint")];
@@ -55,8 +62,9 @@ function lastSeen(first, zone, signal) {
     setText(heading, presence === "there" ? `${name} is ${place} now` : `${name} was last seen ${place}`);
     setText(time, presence === "there" ? `Since ${moment(from)}` : words);
     time.dateTime = new Date(visit.seen_until * 1000).toISOString();
-    const notes = { there: "", hidden: "Something hides it now. It has not been seen to leave.", unknown: "It had not left when the pictures stopped." };
-    setText(note, notes[presence] ?? (visit.open ? "It has gone elsewhere in the picture since." : `It ${describe(visit)}.`));
+    const notes = { there: "", hidden: `It has not been seen to leave. ${CANNOT_TELL}`, unknown: "It had not left when the pictures stopped." };
+    const ending = `It ${describe(visit)}.${isInDoubt(visit, zone) ? ` ${CANNOT_TELL}` : ""}`;
+    setText(note, notes[presence] ?? (visit.open ? "It has gone elsewhere in the picture since." : ending));
   };
   return node;
 }
@@ -67,7 +75,7 @@ function visitCard(first, zone) {
   const card = element("button.panel.visit", { type: "button" }, thumbnail(first), clip, element("span.lines", {}, title(first), time, stay, where));
   const update = (visit) => {
     const [from, until] = seenBetween(visit);
-    const going = { there: "still there", hidden: "hidden now", unknown: "not seen to leave" }[presenceOf(visit, zone)];
+    const going = { there: "still there", hidden: "cannot tell now", unknown: "not seen to leave" }[presenceOf(visit, zone)];
     setText(time, moment(from));
     setText(stay, [duration(zone ? visit.zone_seconds[zone] : until - from), going].filter(Boolean).join(" · "));
     setText(where, [visit.source, ...Object.keys(visit.zone_seconds)].join(" · "));
