@@ -52,6 +52,7 @@ class Model:
     _material: Material
     _basis: Basis | None
     _compiled: Compiled
+    _misses: Sequence[str] = ()  # what the `add` that made it warned of
 
     def __init__(self) -> None:
         self._material, self._basis, self._compiled = Material(), None, Compiled()
@@ -121,13 +122,22 @@ class Model:
         """Add views, of known objects or new ones. The other views stay as they are.
 
         Two requests compile every view again: a `background` that is new to the model, and another `rotation`.
+        A few of the new views' pictures are then searched, and a warning is logged for each box that is not found.
         """
+        from .teaching.checking import Check  # as in `_of`
+
+        check = Check(len(self._material.views))
         material = self._material if rotation is None else replace(self._material, rotation=float(rotation))
-        shown = material.extended(views, ())
+        shown = material.extended(check.watching(views), ())
         material = shown.extended((), background)
         if material.clutter != shown.clutter:
-            return self._of(material, progress=progress)
-        return self._changed(material, progress)
+            model = self._of(material, progress=progress)
+        else:
+            model = self._changed(material, progress)
+        model._misses = check.misses(material, model._compiled)
+        for miss in model._misses:
+            _log.warning("%s", miss)
+        return model
 
     def refit(self, *, progress: Progress | None = None) -> "Model":
         """Fit the basis to all the clutter seen so far, and compile every view again, as a first teaching would."""

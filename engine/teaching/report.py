@@ -44,7 +44,7 @@ def report_on(material: Material, compiled: Compiled) -> list[ObjectReport]:
 def _poor_views(material: Material, own: list[int]) -> Iterator[str]:
     if small := [number for number in own if size_of(material.views[number].box) < _SMALL]:
         yield f"{_named(small)} too small, under {_SMALL} pixels; teach from closer or from a larger picture"
-    if plain := [number for number in own if _detail(material.views[number]) < _PLAIN]:
+    if plain := [number for number in own if detail_of(material.views[number]) < _PLAIN]:
         yield f"{_named(plain)} too plain to tell from a blank surface; show a side with print or edges, in good light"
 
 
@@ -61,7 +61,7 @@ def _named(numbers: list[int]) -> str:
     return f"view {listed} is" if len(numbers) == 1 else f"views {listed} are"
 
 
-def _detail(crop: Crop) -> float:
+def detail_of(crop: Crop) -> float:
     """The mean gradient inside the object's outline, in the channel where it is largest."""
     zoom = min(_GLANCE / size_of(crop.box), 1)
     size = [max(round(side * zoom), 3) for side in crop.mask.shape[::-1]]

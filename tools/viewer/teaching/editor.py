@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from keepsight.engine import KeepsightError, Model, View
+from keepsight.engine import Detector, KeepsightError, Model, View
 from keepsight.engine.progress import Progress
 from keepsight.engine.updating import ModelFile
 from keepsight.stream.client.control import Unreachable
@@ -69,7 +69,7 @@ class ModelEditor:
             if not self._is_warm and (known := (model := self.current())._material.views):
                 self._is_warm = True
                 crop = known[0]  # with its channels reversed it is a new view, and so is really compiled
-                model.add([View(crop.picture[..., ::-1].copy(), crop.label, crop.box)])
+                Detector(model.add([View(crop.picture[..., ::-1].copy(), crop.label, mask=crop.mask)]))
 
     def change(self, plan: Plan) -> Saved:
         with self._learning:
@@ -83,7 +83,8 @@ class ModelEditor:
                     after = self._file.update(lambda model: change.apply(model, self._report))
                     step = _Step(change.description, before, after)
                     self._steps.append(step)
-                    return Saved(self._published(change.description, after), step.id)
+                    message = ", but ".join([change.description, *after._misses[:1]])
+                    return Saved(self._published(message, after), step.id)
             finally:
                 self.progress = None
 
