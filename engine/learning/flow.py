@@ -1,8 +1,8 @@
 """Carries a box from frame to frame where the detector has lost its object, and knows when to give up.
 
 Median flow (Kalal et al., 2010) follows the surface, so it slides off an object that turns. The object's colours,
-against those around it, pull each edge back (after Possegger et al., 2015). A box is vouched for only while it looks
-as it did at the start, or stands out from its surroundings as it did then.
+against those around it, pull each edge back (after Possegger et al., 2015). Looks judge the result: a box must resemble
+the object as it was last detected or, as it turns, resemble the box before and stand out from its surroundings.
 """
 
 from collections.abc import Sequence
@@ -11,15 +11,16 @@ import cv2
 import numpy as np
 
 from ..boxes import Box, iou, size_of
+from ..looks.comparing import CLEAR, Comparison
+from ..looks.look import Look, Picture, sample
+from ..looks.memory import Memory
 
 _SAME_OBJECT = 0.6  # IoU above which a detection is of the object being followed, and not of a part of it
 _GRID = 12  # points followed along each side of the box
 _INSET = 0.12  # share of the box, at each edge, that is likely to be background
 _RETURN_ERROR = 1.5  # pixels by which a point followed there and back may miss its start
 _FEWEST_POINTS = 20
-_THUMBNAIL = 32  # pixels
-_SLACK = 3  # thumbnail pixels by which two views may be out of line and still count as alike
-_UNCHANGED = 0.8  # correlation with the first view, above which the box is right whatever its colours
+_UNCHANGED = 3 * CLEAR  # log odds from which the box is right whatever its colours
 
 _SIDE, _RIM = 40, 20  # samples across the box, and beyond each of its edges, in which colours are counted
 _REACH = 8  # samples by which colours may move an edge
@@ -36,105 +37,108 @@ _BOX = np.s_[_RIM:-_RIM, _RIM:-_RIM]
 
 
 class Trail:
-    """One object through the frames: the detector's box where that agrees with the flow, and else the flow's."""
+    """One object through the frames: the detector's box where that is the same object, and else the flow's."""
 
     def __init__(self) -> None:
         self.frames_undetected = 0
-        self._tracker: FlowTracker | None = None
+        self._memory = Memory()
+        self._flow: _Flow | None = None
+        self._latest: Look | None = None
 
     def advance(self, image: np.ndarray, detected: Sequence[Box]) -> Box | None:
         """Take the next frame and the object's detections in it, best first. Return None while it is lost."""
-        flowed = self._tracker.advance(image) if self._tracker else None
-        if agreed := next((box for box in detected if flowed is None or iou(box, flowed) > _SAME_OBJECT), None):
-            self.frames_undetected = 0
-            if flowed is None or self._tracker is None:
-                self._tracker = FlowTracker(image, agreed)
-            elif not self._tracker.restart(image, agreed):
-                return flowed
-            return agreed
-        self.frames_undetected += 1
+        picture = Picture.of(image)
+        flowed = self._flowed(image, picture)
         if flowed is None:
-            self._tracker = None
-        return flowed
+            self._flow = None
+        box = next((box for box in detected if self._continues(picture, box, flowed)), None)
+        self.frames_undetected = 0 if box else self.frames_undetected + 1
+        # While the flow is preferred, the memory must keep up, or the object would not be known once the flow fails.
+        if known := box or next((one for one in detected if self._continues(picture, one, None)), None):
+            self._memory.keep(picture.look(known))
+        if box and not (self._flow and self._flow.has_slid(image, box)):
+            self._flow = _Flow(image, box, self._flow.best_contrast if self._flow else 0.0)
+        else:
+            box = flowed
+        if box:
+            self._latest = picture.look(box)
+        return box
+
+    def _continues(self, picture: Picture, box: Box, flowed: Box | None) -> bool:
+        if self._latest is None:
+            return True
+        look = picture.look(box)
+        odds = max(self._memory.resemblance(look), resemblance(self._latest, look))
+        return odds >= 0 and iou(box, flowed) > _SAME_OBJECT if flowed else odds >= CLEAR
+
+    def _flowed(self, image: np.ndarray, picture: Picture) -> Box | None:
+        if not (self._flow and self._latest and (box := self._flow.carried(image))):
+            return None
+        if self._memory.resemblance(picture.look(box)) < _UNCHANGED:
+            look = picture.look(box := self._flow.pulled(image, box))
+            is_turning = resemblance(self._latest, look) >= CLEAR / 2 and self._flow.stands_out(image, box)
+            if not is_turning and self._memory.resemblance(look) < CLEAR:
+                return None
+        self._flow.settle(image, box)
+        return None if self._flow.is_a_part(picture, box) else box
 
 
-class FlowTracker:
-    """Starts from a box that is known to be right."""
+class _Flow:
+    """Moves a box that is known to be right, by the object's surface and its colours."""
 
-    def __init__(self, image: np.ndarray, box: Box) -> None:
-        self._best_contrast = 0.0
-        self._start(image, box)
-
-    def restart(self, image: np.ndarray, box: Box) -> bool:
-        """Go on from a detection, unless the colours say that it has slid off the object with its pattern."""
-        detected, flowed = (_contrast(self._likelihood(_colours_around(image, one))) for one in (box, self._box))
-        if flowed >= _LEAST_CONTRAST and detected < min(_SLID * self._best_contrast, flowed + _ALIKE_CONTRAST):
-            return False
-        self._start(image, box)
-        return True
-
-    def _start(self, image: np.ndarray, box: Box) -> None:
+    def __init__(self, image: np.ndarray, box: Box, best_contrast: float) -> None:
         self._grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         self._box = self._first_box = box
-        self._first_view = thumbnail(image, box)
-        self._whole = _crop(image, box)
+        self._whole = Picture.of(image), box
         colours = _colours_around(image, box)
         self._histograms = _histograms(colours)
         likelihood = self._likelihood(colours)
-        self._first_contrast = _contrast(likelihood)
-        self._best_contrast = max(self._best_contrast, self._first_contrast)
-        self._first_edges = _edges(likelihood)
+        self._first_contrast, self._first_edges = _contrast(likelihood), _edges(likelihood)
+        self.best_contrast = max(best_contrast, self._first_contrast)
 
-    def advance(self, image: np.ndarray) -> Box | None:
-        """Return the box in the next frame. After None, the object is lost, and this tracker is of no more use."""
+    def has_slid(self, image: np.ndarray, box: Box) -> bool:
+        """Whether the colours say that a detection has slid off a turning object, with its pattern."""
+        detected, flowed = (_contrast(self._likelihood(_colours_around(image, one))) for one in (box, self._box))
+        return flowed >= _LEAST_CONTRAST and detected < min(_SLID * self.best_contrast, flowed + _ALIKE_CONTRAST)
+
+    def carried(self, image: np.ndarray) -> Box | None:
+        """Return where the surface has gone in the next frame."""
         before, self._grey = self._grey, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-        box = _median_flow(before, self._grey, self._box) if before.shape == self._grey.shape else None
-        if box is None:
-            return None
-        if likeness(self._first_view, thumbnail(image, box)) < _UNCHANGED:
-            box = self._pulled(image, box)
-            contrast = _contrast(self._likelihood(_colours_around(image, box)))
-            if contrast < max(_LEAST_CONTRAST, _KEPT_CONTRAST * self._first_contrast):
-                return None
-            growth = size_of(box) / size_of(self._first_box)
-            if max(growth, 1 / growth) > _MOST_GROWTH:
-                return None
-        if self._is_a_part(_crop(image, box)):
-            return None
+        return _median_flow(before, self._grey, self._box) if before.shape == self._grey.shape else None
+
+    def stands_out(self, image: np.ndarray, box: Box) -> bool:
+        """Whether the colours still mark out a thing of about the first size."""
+        contrast = _contrast(self._likelihood(_colours_around(image, box)))
+        growth = size_of(box) / size_of(self._first_box)
+        is_clear = contrast >= max(_LEAST_CONTRAST, _KEPT_CONTRAST * self._first_contrast)
+        return is_clear and max(growth, 1 / growth) <= _MOST_GROWTH
+
+    def is_a_part(self, picture: Picture, box: Box) -> bool:
+        """An object that turns or recedes shows something new in its smaller box. One that is being hidden does not."""
+        earlier, (x, y, width, height) = self._whole
+        share = box[2] * box[3] / (width * height)
+        if not _SHRUNK <= share < _WHOLE:
+            self._whole = picture, box
+        corners = ((left, top, box[2], box[3]) for left in (x, x + width - box[2]) for top in (y, y + height - box[3]))
+        return share < _SHRUNK and any(resemblance(earlier.look(one), picture.look(box)) >= CLEAR for one in corners)
+
+    def settle(self, image: np.ndarray, box: Box) -> None:
         self._histograms += _RENEWAL * (_histograms(_colours_around(image, box)) - self._histograms)
         self._box = box
-        return box
-
-    def _is_a_part(self, crop: np.ndarray) -> bool:
-        """An object that turns or recedes shows something new in its smaller box. One that is being hidden does not."""
-        if _SHRUNK * self._whole.size <= crop.size < _WHOLE * self._whole.size:
-            return False
-        shared = crop[: self._whole.shape[0], : self._whole.shape[1]]
-        margin = min(shared.shape[:2]) // 10
-        middle = shared[margin : shared.shape[0] - margin, margin : shared.shape[1] - margin]
-        if crop.size < _SHRUNK * self._whole.size and _correlation(self._whole, middle) > _UNCHANGED:
-            return True
-        self._whole = crop
-        return False
 
     def _likelihood(self, colours: np.ndarray) -> np.ndarray:
         """A colour that was seen neither inside nor outside gets one half."""
         inside, outside = self._histograms + 1 / _SIDE**2
         return (inside / (inside + outside))[colours]
 
-    def _pulled(self, image: np.ndarray, box: Box) -> Box:
+    def pulled(self, image: np.ndarray, box: Box) -> Box:
         moves = _edges(self._likelihood(_colours_around(image, box))) - self._first_edges
         left, top, right, bottom = (_PULL * moves / _SIDE * np.tile(box[2:], 2)).tolist()
         return box[0] + left, box[1] + top, box[2] + right - left, box[3] + bottom - top
 
 
-def thumbnail(image: np.ndarray, box: Box) -> np.ndarray:
-    return cv2.GaussianBlur(_resampled(image, box, _THUMBNAIL), (3, 3), 0)
-
-
-def likeness(first: np.ndarray, second: np.ndarray) -> float:
-    """Return the correlation of two thumbnails."""
-    return _correlation(first, second[_SLACK:-_SLACK, _SLACK:-_SLACK])
+def resemblance(earlier: Look, later: Look) -> float:
+    return Comparison(earlier, later, moved=True).odds
 
 
 def is_inside(box: Box, image: np.ndarray) -> bool:
@@ -143,24 +147,11 @@ def is_inside(box: Box, image: np.ndarray) -> bool:
     return min(x, y, width, height, image.shape[1] - x - width, image.shape[0] - y - height) >= 1
 
 
-def _correlation(picture: np.ndarray, part: np.ndarray) -> float:
-    return float(cv2.matchTemplate(picture, part, cv2.TM_CCOEFF_NORMED).max())
-
-
-def _crop(image: np.ndarray, box: Box) -> np.ndarray:
-    x, y, width, height = box
-    return cv2.getRectSubPix(image, (max(round(width), 1), max(round(height), 1)), (x + width / 2, y + height / 2))
-
-
-def _resampled(image: np.ndarray, box: Box, side: int) -> np.ndarray:
-    return cv2.resize(_crop(image, box), (side, side), interpolation=cv2.INTER_AREA)
-
-
 def _colours_around(image: np.ndarray, box: Box) -> np.ndarray:
     """Return the number of each sample's colour, in and around a box."""
     across, down = box[2] * _RIM / _SIDE, box[3] * _RIM / _SIDE
     window = box[0] - across, box[1] - down, box[2] + 2 * across, box[3] + 2 * down
-    levels = _resampled(image, window, _SIDE + 2 * _RIM).astype(np.intp) * _LEVELS // 256
+    levels = sample(image, window, (_SIDE + 2 * _RIM,) * 2).astype(np.intp) * _LEVELS // 256
     return levels @ (1, _LEVELS, _LEVELS**2)
 
 

@@ -16,7 +16,7 @@ def follow(shots):
     follower = Follower([shots[0]])
     overlaps = []
     for number, sighting in enumerate(shots):
-        follower.advance(sighting.image, [] if number else [sighting.box])
+        follower.advance(sighting.image, {} if number else {1: sighting.box})
         overlaps.append(iou(follower.box, sighting.box))
     return follower, overlaps
 
@@ -35,24 +35,24 @@ def test_an_object_that_turns_gives_a_few_views():
 
 def test_a_lost_object_gives_no_views_until_it_is_detected_again():
     follower, _ = follow([shot(100, 120)])
-    follower.advance(np.full((240, 320, 3), 90, np.uint8), [])
-    follower.advance(compose([], size=(320, 240))[0], [])
+    follower.advance(np.full((240, 320, 3), 90, np.uint8), {})
+    follower.advance(compose([], size=(320, 240))[0], {})
     assert (follower.box, follower.kept) == (None, [])
     again = shot(220, 120)
-    follower.advance(again.image, [again.box])
+    follower.advance(again.image, {1: again.box})
     assert follower.box == again.box
 
 
 def test_another_copy_elsewhere_does_not_take_over():
     follower, _ = follow([shot(80, 120)])
-    follower.advance(shot(82, 120).image, [shot(240, 120).box])
+    follower.advance(shot(82, 120).image, {1: shot(240, 120).box})
     assert iou(follower.box, shot(82, 120).box) > 0.9
 
 
 def turn_the_can(frames):
     follower = Follower([Sighting(turning.can(0), turning.BOX)])
     for number, image in enumerate(frames):
-        follower.advance(image, [] if number else [turning.BOX])
+        follower.advance(image, {} if number else {1: turning.BOX})
     return follower
 
 
@@ -64,7 +64,7 @@ def test_a_can_that_turns_on_the_spot_gives_views_of_all_of_it():
 
 def test_a_detection_of_a_part_does_not_take_over():
     follower = turn_the_can([turning.can(0)])
-    follower.advance(turning.can(4), [(*turning.BOX[:3], turning.BOX[3] / 2)])
+    follower.advance(turning.can(4), {1: (*turning.BOX[:3], turning.BOX[3] / 2)})
     assert iou(follower.box, turning.BOX) > 0.8
 
 
@@ -76,8 +76,19 @@ def test_an_object_that_goes_behind_something_is_lost_and_gives_no_view_of_that(
 
     follower = Follower([Sighting(turning.can(0), turning.BOX)])
     for left in range(20, 160, 3):
-        follower.advance(behind_a_wall(left), [(left, *turning.BOX[1:])] if left == 20 else [])
+        follower.advance(behind_a_wall(left), {1: (left, *turning.BOX[1:])} if left == 20 else {})
     assert follower.lost and follower.box is None
     assert all(view.box[0] + view.box[2] < 115 and view.box[2] > 55 for view in follower.kept)
-    follower.advance(turning.can(0), [turning.BOX])
+    follower.advance(turning.can(0), {1: turning.BOX})
     assert follower.lost
+
+
+def test_after_a_loss_neither_another_track_nor_another_thing_takes_over():
+    follower, _ = follow([shot(80, 120)])
+    follower.advance(np.full((240, 320, 3), 90, np.uint8), {})
+    twin = shot(240, 120)
+    follower.advance(twin.image, {2: twin.box})
+    assert follower.box is None
+    for _ in range(15):
+        follower.advance(turning.can(0), {1: turning.BOX})
+    assert follower.lost and follower.kept == []

@@ -10,7 +10,7 @@ from aiohttp import web
 from pydantic import BaseModel, Field, TypeAdapter
 
 from keepsight.engine import KeepsightError
-from keepsight.engine.boxes import Box
+from keepsight.engine.boxes import Box, scaled
 from keepsight.engine.pictures.photos import decode_photo
 from keepsight.engine.pictures.pixels import encode_jpeg, shrunk
 from keepsight.engine.teaching.locate import locate_object
@@ -130,7 +130,7 @@ class PictureRoutes:
         scale = picture.image.shape[1] / picture.width
         seen = [found for found in detail["detections"] if found["label"] == label and found["seen"]]
         seen.sort(key=lambda found: -found["score"])
-        follower.advance(picture.image, [tuple(side * scale for side in found["box"]) for found in seen])
+        follower.advance(picture.image, {found["track"]: scaled(found["box"], scale, scale) for found in seen})
         return follower.box and to_shares(follower.box, picture.image)
 
 
