@@ -44,12 +44,15 @@ class Plan:
 class Context:
     """A process's handle on its pipeline."""
 
-    def __init__(self, plan: Plan, ready: Callable[[], object]) -> None:
+    def __init__(self, plan: Plan, ready: Callable[[], object], alive: Callable[[], object] = lambda: None) -> None:
         self.plan = plan
         self.settings = plan.settings
         self.first_seq = plan.first_seq
         self.ready = ready
         """Call once started. Before that, a `KeepsightError` ends the whole run; after it, only this process."""
+        self.alive = alive
+        """Call at each turn of the main loop. After the first call, a loop that sleeps for 12 s gets the process
+        restarted. One that computes or waits for the disk has ten minutes."""
         self.stopping = threading.Event()
         """Set when the process should return. A service sees it after the last events are published."""
 

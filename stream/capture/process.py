@@ -70,6 +70,7 @@ class Capture:
             poller.register(readable, zmq.POLLIN)
         checked = -math.inf
         while not self._context.stopping.is_set():
+            self._context.alive()
             next_check = checked + (_RESTING_CHECK_SECONDS if self._is_resting() else _CHECK_SECONDS)
             ready = dict(poller.poll(math.ceil(max(next_check - time.monotonic(), 0) * MILLISECONDS)))
             if self._wake_reader.fileno() in ready:

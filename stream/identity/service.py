@@ -48,6 +48,7 @@ class IdentityService:
         """Return once the pipeline is stopping and its last events are taken."""
         with closing(self._context.feed("event", "detail", "status")) as feed:
             while (delivery := feed.poll(_POLL_SECONDS)) or not self._context.stopping.is_set():
+                self._context.alive()
                 if delivery:
                     self._take(*delivery)
 

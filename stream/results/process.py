@@ -64,6 +64,7 @@ class Results:
             poller.register(socket, zmq.POLLIN)
         next_heartbeat = next_checkpoint = 0.0
         while not self._context.stopping.is_set():
+            self._context.alive()
             seconds = max(next_heartbeat - time.monotonic(), 0) if self._capture_started else _POLL_SECONDS
             for socket, _ in poller.poll(math.ceil(seconds * MILLISECONDS)):
                 if socket is self._link:
@@ -108,6 +109,7 @@ class Results:
                 self._last_frame = time.time()
                 self._first_frame = self._first_frame or self._last_frame
             for due in self._reorders[message.source].add(message):
+                self._context.alive()  # each may wait for capture's pixels
                 self._emitter.take(due)
 
     def _advance(self, now: float) -> bool:

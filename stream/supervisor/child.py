@@ -14,6 +14,7 @@ from keepsight.engine import KeepsightError
 from ..logs import log
 from ..service import Plan, Service
 from . import entry
+from .liveness import LIVENESS_SECONDS
 
 _FROZEN_CHECKS = 12  # missed in a row
 _FIRST_DELAY_SECONDS = 0.1
@@ -119,7 +120,7 @@ class Child:
 
     def _is_frozen(self) -> bool:
         """Counts looks instead of seconds, so that a suspended machine kills nothing when it wakes."""
-        if time.monotonic() - self._checked >= entry.LIVENESS_SECONDS:
+        if time.monotonic() - self._checked >= LIVENESS_SECONDS:
             self._checked = time.monotonic()
             with suppress(OSError):
                 liveness_file = self._liveness_file.stat().st_mtime_ns

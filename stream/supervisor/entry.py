@@ -12,11 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from .liveness import Liveness
+
 REFUSED = 3
 """The exit status after a `KeepsightError`, whose message is then in the liveness file."""
 READY = "ready"
 STOP_REQUEST = b"."
-LIVENESS_SECONDS = 1.0
 
 _PR_SET_PDEATHSIG = 1
 _FINISHING_SECONDS = 60.0
@@ -28,13 +29,6 @@ def _die_with(parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if os.getppid() != parent:
             sys.exit(1)
-
-
-def _keep_touching(liveness_file: Path) -> None:
-    while True:
-        with suppress(OSError):
-            os.utime(liveness_file)
-        time.sleep(LIVENESS_SECONDS)
 
 
 def _await_stop_request(instructions: BinaryIO, stopping: threading.Event) -> None:
@@ -60,7 +54,8 @@ def main() -> int:
     instructions = os.fdopen(sys.stdin.fileno(), "rb", closefd=False)
     parent, sys.path[:], liveness_file = pickle.load(instructions)
     _die_with(parent)
-    threading.Thread(target=_keep_touching, args=(liveness_file,), daemon=True).start()
+    liveness = Liveness()
+    threading.Thread(target=liveness.keep_touching, args=(liveness_file,), daemon=True).start()
 
     from keepsight.engine import KeepsightError
 
@@ -69,7 +64,7 @@ def main() -> int:
 
     plan, service = pickle.load(instructions)
     start_logging(plan.settings)
-    context = Context(plan, lambda: _report(liveness_file, READY))
+    context = Context(plan, lambda: _report(liveness_file, READY), liveness.beat)
     threading.Thread(target=_await_stop_request, args=(instructions, context.stopping), daemon=True).start()
     try:
         pkgutil.resolve_name(service.function)(*service.arguments, context)

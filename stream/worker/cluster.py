@@ -77,6 +77,7 @@ def _keep_workers(key_file: Path | None, context: Context) -> None:
         actors = [kind.remote() for _ in range(settings.workers or 0)]
         calls = [actor.serve.remote(endpoint, Key.load(key_file) if key_file else None) for actor in actors]
         while not context.stopping.wait(_POLL_SECONDS):
+            context.alive()
             ray.get(ray.wait(calls, timeout=0)[0])  # a call ends only by failing
             with suppress(Unreachable):
                 if context.control.status()["workers"]:

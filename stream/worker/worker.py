@@ -48,13 +48,20 @@ class Worker:
         notice_dead_peers(self._socket, peers_keep_up=True)
         connect(self._socket, endpoint, key)
 
-    def serve(self, stopping: threading.Event, ready: Callable[[], object] = lambda: None) -> None:
-        """Work until `stopping` is set. `ready` is called whenever a model is loaded and warm."""
+    def serve(
+        self,
+        stopping: threading.Event,
+        ready: Callable[[], object] = lambda: None,
+        alive: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Work until `stopping` is set. `ready` is called whenever a model is loaded and warm, `alive` at each turn."""
         spoke, heard, connected = -math.inf, time.monotonic(), None
         poller, stop = zmq.Poller(), readable_once_set(stopping)
         for readable in self._socket, stop:
             poller.register(readable, zmq.POLLIN)
         while not stopping.is_set():
+            if self._detector:  # until then it is loading, and may have every kernel to compile
+                alive()
             if time.monotonic() - spoke >= _GREETING_SECONDS:
                 spoke = time.monotonic()
                 send(self._socket, self._hello)
@@ -107,4 +114,4 @@ def _pieces(job: Job, payload: Payload) -> list[np.ndarray]:
 
 def run_worker(context: Context) -> None:
     """The entry point of a worker that the pipeline starts itself."""
-    Worker(context.plan.endpoints.jobs, token=context.plan.token).serve(context.stopping, context.ready)
+    Worker(context.plan.endpoints.jobs, token=context.plan.token).serve(context.stopping, context.ready, context.alive)

@@ -4,3 +4,9 @@
 def leave_a_note_when_stopped(context):
     context.stopping.wait()
     (context.plan.folder / "note").touch()
+
+
+def block_in_the_loop(context):
+    context.alive()
+    context.ready()
+    context.stopping.wait()

@@ -43,6 +43,7 @@ def run_learning(with_tutor: bool, context: Context) -> None:
     context.ready()
     failure = ThreadPoolExecutor(1).submit(sampler.run)  # a pipeline's process ends without waiting for its threads
     while not context.stopping.wait(_LOOK_SECONDS):
+        context.alive()
         if failure.done():
             failure.result()
     sampler.saving.acquire()

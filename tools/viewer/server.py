@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def run_viewer(settings: ViewerSettings, context: Context) -> None:
     app = build_app(access, pipeline, teaching, _SYNTHETIC if synthetic else "")
     listener = listen(access)
     context.ready()
-    asyncio.run(_serve(app, pipeline, listener, context.stopping))
+    asyncio.run(_serve(app, pipeline, listener, context.stopping, context.alive))
 
 
 def run_remote_viewer(access: Access, endpoint: str, key: Path | None, stopping: threading.Event) -> None:
@@ -94,16 +95,24 @@ def build_app(
     return app
 
 
-async def _serve(app: web.Application, pipeline: Pipeline, listener: socket.socket, stopping: threading.Event) -> None:
+async def _serve(
+    app: web.Application,
+    pipeline: Pipeline,
+    listener: socket.socket,
+    stopping: threading.Event,
+    alive: Callable[[], object] = lambda: None,
+) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_WAITING_THREADS))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
     await runner.setup()
     site = web.SockSite(runner, listener)
     await site.start()
     log.info("The viewer is at %s", site.name)
+    waiter = ThreadPoolExecutor(1)  # of its own, since slow requests may take all the others
     async with asyncio.TaskGroup() as tasks:
         following = tasks.create_task(pipeline.run())
         while not stopping.is_set():
-            await asyncio.to_thread(stopping.wait, _STOP_CHECK_SECONDS)
+            alive()
+            await asyncio.get_running_loop().run_in_executor(waiter, stopping.wait, _STOP_CHECK_SECONDS)
         await runner.cleanup()
         following.cancel()
