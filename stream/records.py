@@ -11,7 +11,7 @@ STANDARD_OUTPUT = Path("-")
 LONGEST_NAME = 200
 """Characters in the name of a source, a zone, a line, a rule or an identity."""
 
-_EARLIEST_UNIX_TIME = 1e9
+EARLIEST_UNIX_TIME = 1e9
 
 
 def _beside_the_settings(path: Path, info: ValidationInfo) -> Path:
@@ -48,7 +48,7 @@ class Section(Message):
 
 def is_unix_time(time: float) -> bool:
     """Tell a live source's `time` from a recording's, which counts from its start."""
-    return time >= _EARLIEST_UNIX_TIME
+    return time >= EARLIEST_UNIX_TIME
 
 
 def first_mistake(error: ValidationError) -> str:

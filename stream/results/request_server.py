@@ -1,8 +1,9 @@
 """Answering requests."""
 
 import sqlite3
+import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -31,16 +32,26 @@ from .emitter import Emitter
 from .source import MonitoredSource
 
 _STORE_ENDPOINT = "inproc://store-replies"
-_MOST_PENDING_READS = 100
+_MOST_PENDING_READS = 100  # in one lane
+_THREADS = 4  # of one lane
 _QUEUE = 16  # replies that may wait for one client
 _INSIDE = b"inside"
+
+
+class _Lane:
+    """The threads that read the store for one kind of request, from inside the pipeline or from outside."""
+
+    def __init__(self) -> None:
+        self.threads = ThreadPoolExecutor(_THREADS)
+        self.room = threading.Semaphore(_MOST_PENDING_READS)
 
 
 class RequestServer:
     """Anyone who may subscribe may ask questions. Commands are taken only on the private socket.
 
     Whatever may be slow is done elsewhere, so that no request delays a record: pictures by capture, and reading
-    the store by a thread of its own. Their replies come back through sockets, with the route that they are to take.
+    the store in lanes, so that no report delays an event or a picture. Their replies come back through sockets, with
+    the route that they are to take.
     """
 
     def __init__(
@@ -68,8 +79,8 @@ class RequestServer:
         self._store_replies, self._store_readers_end = open_socket(zmq.PAIR), open_socket(zmq.PAIR)
         self._store_replies.bind(_STORE_ENDPOINT)
         self._store_readers_end.connect(_STORE_ENDPOINT)
-        self._store_reader = ThreadPoolExecutor(1)
-        self._pending_reads = 0
+        self._replying = threading.Lock()
+        self._lanes: defaultdict[tuple[str, bool], _Lane] = defaultdict(_Lane)
         self.sockets = [self._inside, self._outside, self._pixels, self._store_replies]
 
     def serve(self, socket: zmq.Socket) -> None:
@@ -77,7 +88,6 @@ class RequestServer:
         if not (parts := receive(socket)):
             return
         if socket in (self._pixels, self._store_replies):
-            self._pending_reads -= socket is self._store_replies
             (self._inside if parts[0] == _INSIDE else self._outside).send_multipart(parts[1:], copy=False)
             return
         route: list[Payload] = [_INSIDE if socket is self._inside else b"outside", parts[0], b""]
@@ -95,7 +105,8 @@ class RequestServer:
             send(socket, reply, route=route[1:])
 
     def close(self) -> None:
-        self._store_reader.shutdown(cancel_futures=True)
+        for lane in self._lanes.values():
+            lane.threads.shutdown(cancel_futures=True)
         for socket in *self.sockets, self._store_readers_end:
             socket.close()
 
@@ -123,9 +134,11 @@ class RequestServer:
                 unsaved = [event | {"stored": stored} for event, stored in self._emitter.journal.unsaved]
                 endings = [ending for source in self._emitter.sources.values() for ending in source.endings()]
                 open_tracks = [as_open(ending, time.time()) for ending in endings]
-                return self._delegate(partial(self._read_store, request, open_tracks, unsaved), route)
+                return self._delegate(request.kind, partial(self._read_store, request, open_tracks, unsaved), route)
             case requests.GetMedia():
-                return self._delegate(lambda: ({}, read_media(self._plan.store_folder, request.path)), route)
+                return self._delegate(
+                    request.kind, lambda: ({}, read_media(self._plan.store_folder, request.path)), route
+                )
             case requests.Count():
                 self.counts[request.name] += request.amount
             case requests.SetModel():
@@ -194,7 +207,9 @@ class RequestServer:
         events = [named(event) for source in sources for own in source.published.values() for event in own]
         return {"events": sorted(events, key=lambda event: event["seq"]), "seq": self._emitter.journal.seq}
 
-    def _delegate(self, read: Callable[[], tuple[Record, bytes]], route: list[Payload]) -> Record | None:
+    def _delegate(self, kind: str, read: Callable[[], tuple[Record, bytes]], route: list[Payload]) -> Record | None:
+        lane = self._lanes[kind, route[0] == _INSIDE]
+
         def run() -> None:
             try:
                 reply, payload = read()
@@ -202,12 +217,14 @@ class RequestServer:
                 reply, payload = {"error": f"cannot read the store: {error}"}, b""
             except KeepsightError as error:
                 reply, payload = {"error": str(error)}, b""
-            send(self._store_readers_end, reply, payload, route)
+            finally:
+                lane.room.release()
+            with self._replying:
+                send(self._store_readers_end, reply, payload, route)
 
-        if self._pending_reads >= _MOST_PENDING_READS:
+        if not lane.room.acquire(blocking=False):
             return {"error": "the pipeline is busy; ask again"}
-        self._pending_reads += 1
-        self._store_reader.submit(run)
+        lane.threads.submit(run)
         return None
 
     def _read_store(
@@ -215,7 +232,10 @@ class RequestServer:
     ) -> tuple[Record, bytes]:
         with closing(open_for_reading(self._plan.store_folder)) as connection:
             connection.execute("BEGIN")  # so that all its queries see the store at one moment
-            history = History(connection, self._emitter.setup.names, open_tracks, unsaved)
+            names = self._emitter.setup.names
+            if isinstance(request, requests.GetEvents):
+                return {"events": list(select_events(connection, names, request, request.limit, unsaved))}, b""
+            history = History(connection, names, open_tracks, unsaved)
             match request:
                 case requests.GetVisits():
                     return {"visits": history.latest(request, request.limit, request.older_than)}, b""
@@ -223,4 +243,3 @@ class RequestServer:
                     return {"names": history.choices()}, b""
                 case requests.GetReport():
                     return {"rows": report(history, request)}, b""
-            return {"events": list(select_events(connection, history.names, request, request.limit, unsaved))}, b""

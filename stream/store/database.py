@@ -8,6 +8,7 @@ from pathlib import Path
 from keepsight.engine import KeepsightError
 
 from ..write_faults import has_room
+from . import sightings
 from .layout import DATABASE, LOCK
 
 _MIGRATIONS = (
@@ -29,7 +30,7 @@ CREATE INDEX events_by_type ON events (type);
 CREATE TABLE rule_states (source TEXT, rule TEXT, state TEXT NOT NULL, PRIMARY KEY (source, rule));
 CREATE TABLE views (fingerprint TEXT PRIMARY KEY, label TEXT NOT NULL);
 """,
-    "DROP TABLE views;",  # records hold ids from here on; the names in earlier ones serve as such
+    "DROP TABLE views;" + sightings.SCHEMA,  # records hold ids from here on; the names in earlier ones serve as such
 )
 """Each takes the store from one version to the next, starting from an empty file."""
 

@@ -14,6 +14,8 @@ from .database import explained, open_for_reading
 from .drawn import read_drawn
 from .layout import DRAWN
 
+HAS_IDENTITY = "(source, track) IN (SELECT source, track FROM identities WHERE identity = :identity)"
+
 _CONDITIONS = {
     "source": "source = :source",
     "label": "label IN (SELECT value FROM json_each(:label))",
@@ -24,7 +26,7 @@ _CONDITIONS = {
     "after": "seq > :after",
     "before": "seq < :before",
     "crossed": "json_extract(record, '$.line') IS NOT NULL",
-    "identity": "(source, track) IN (SELECT source, track FROM identities WHERE identity = :identity)",
+    "identity": HAS_IDENTITY,
     "zone": """EXISTS (SELECT * FROM json_each(:zone) WHERE value IN (
         SELECT value FROM json_each(record, '$.zones') UNION ALL SELECT value FROM json_each(record, '$.exited')
         UNION ALL SELECT key FROM json_each(record, '$.zone_seconds')))""",

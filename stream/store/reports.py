@@ -1,20 +1,39 @@
 """Sums over the stored visits: how many, for how long, and how many crossings."""
 
+import itertools
+import math
+import operator
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from keepsight.engine import KeepsightError
 
-from ..records import Record, is_unix_time
+from ..monitoring.names import Kind, Names
+from ..records import Record
 from ..wire.requests import GetReport, Grouping
-from .uptime import Span
-from .visits import History, clipped, spans
+from .visits import History
 
-_QUARTER = 900  # seconds; in every time zone, hours and days begin at a multiple of this
+_MINUTE, _HOUR = 60, 3600
 _SECONDS_DIGITS = 1
-_NOTHING: Record = {"visits": 0, "seconds": 0.0, "crossings": 0}
+_SUMS = ("visits", "seconds", "crossings")
+_IDS = ("object", "source", "zone", "line", "direction")
+_NAMED: tuple[Kind, ...] = ("object", "zone", "line")
+
+# `counts` marks a visit's first stay within the report's time.
+_CLIPPED = """(SELECT label AS object, source, zone, line, direction, share,
+    max(start, :from) AS start, min(stop, :until) AS stop,
+    line IS NULL AND (previous IS NULL OR previous < :from) AS counts FROM {})"""
+_IN_ALL = """SELECT NULL, sum(counts), total(share * (stop - start)), count(line), {ids} FROM {table} GROUP BY {ids}"""
+_BY_PERIOD = """SELECT opens, sum(counts AND opens <= start), total(share * (min(stop, closes) - max(start, opens))),
+        count(line), {ids}
+    FROM {table} CROSS JOIN periods
+    WHERE opens BETWEEN (SELECT max(opens) FROM periods WHERE opens <= start) AND stop
+        AND (opens < stop OR opens <= start AND (counts OR line IS NOT NULL))
+    GROUP BY opens, {ids}"""
 
 
 def columns(by: Sequence[Grouping]) -> list[str]:
@@ -28,75 +47,77 @@ def report(history: History, wanted: GetReport) -> list[Record]:
 
     A visit counts once, in the period in which it begins. Its seconds are shared out among the periods.
     """
-    sums = _Sums(wanted)
-    if "line" not in wanted.by:
-        for visit in history.visits(wanted):
-            sums.add_visit(visit)
-    for event in history.events("update", wanted, crossed=True):
-        sums.add_crossing(event)
-    return sums.rows()
+    header = columns(wanted.by)
+    keys = [name for name in header if name not in _SUMS]
+    time_zone = _time_zone(wanted.time_zone)
+    selections, values = history.selections(wanted, every_zone="zone" in keys)
+    values["from"] = -math.inf if wanted.start is None else wanted.start
+    values["until"] = math.inf if wanted.stop is None else wanted.stop
+    tables = [_CLIPPED.format(one + (" AND line IS NOT NULL" if "line" in keys else "")) for one in selections]
+    periods = _make_periods(history.connection, tables, values, keys, time_zone)
+    sums: defaultdict[tuple[Any, ...], list[float]] = defaultdict(lambda: [0, 0.0, 0])
+    for table in tables:
+        for period, ids, amounts in _summed(history.connection, table, values, keys, wanted):
+            named = _named(history.names, ids) | periods.get(period, {})
+            if wanted.zone in (None, named.get("zone")):
+                total = sums[tuple(named[key] for key in keys)]
+                total[:] = map(operator.add, total, amounts)
+    began = {names["hour"]: start for start, names in periods.items() if "hour" in names}
+
+    def order(group: tuple[Any, ...]) -> list[object]:
+        return [began[value] if key == "hour" else value for key, value in zip(keys, group, strict=True)]
+
+    rows = []
+    for group in sorted(sums, key=order):
+        visits, seconds, crossings = sums[group]
+        row = dict(zip([*keys, *_SUMS], [*group, visits, round(seconds, _SECONDS_DIGITS), crossings], strict=True))
+        rows.append({name: row[name] for name in header})
+    return rows
 
 
-class _Sums:
-    def __init__(self, wanted: GetReport) -> None:
-        self._wanted = wanted
-        self._columns = columns(wanted.by)
-        self._keys = [name for name in self._columns if name not in _NOTHING]
-        self._time_zone = _time_zone(wanted.time_zone)
-        self._by_time = "day" in wanted.by or "hour" in wanted.by
-        self._sums: defaultdict[tuple[str, ...], Record] = defaultdict(_NOTHING.copy)
-        self._began: dict[tuple[str, str], float] = {}
+def _summed(
+    connection: sqlite3.Connection, table: str, values: Record, keys: Sequence[str], wanted: GetReport
+) -> Iterator[tuple[float, Record, Sequence[float]]]:
+    """Yield each group's period, ids and sums. Groups whose ids share a name are still apart."""
+    needed = {*keys, *([] if wanted.zone is None else ["zone"])}
+    if needed & {"zone", "line"}:
+        needed.add("source")  # which has its own names for them
+    ids = [name for name in _IDS if name in needed]
+    query = _BY_PERIOD if needed & {"day", "hour"} else _IN_ALL
+    for period, visits, seconds, crossings, _, *found in connection.execute(
+        query.format(table=table, ids=", ".join(["NULL", *ids])), values
+    ):
+        yield period, dict(zip(ids, found, strict=True)), (visits, seconds, crossings)
 
-    def add_visit(self, visit: Record) -> None:
-        for zone in self._zones(visit["zone_seconds"]):
-            whole = spans(visit, zone)
-            if not (times := clipped(whole, self._wanted)):
-                continue
-            self._group(visit, zone, times[0][0])["visits"] += 1
-            # The first release stored how long a visit was in a zone, but not when.
-            length = sum(stop - start for start, stop in whole)
-            share = visit["zone_seconds"][zone] / length if zone is not None and length else 1.0
-            for start, stop in (piece for span in times for piece in self._pieces(span)):
-                self._group(visit, zone, start)["seconds"] += share * (stop - start)
 
-    def add_crossing(self, event: Record) -> None:
-        moment = event["time"] if is_unix_time(event["time"]) else event["stored"]
-        if clipped([(moment, moment)], self._wanted):
-            for zone in self._zones(event["zones"]):
-                self._group(event, zone, moment)["crossings"] += 1
+def _named(names: Names, ids: Record) -> Record:
+    kinds = [kind for kind in _NAMED if kind in ids]
+    return ids | {kind: names.name(kind, ids.get("source", ""), ids[kind]) for kind in kinds}
 
-    def rows(self) -> list[Record]:
-        def order(group: tuple[str, ...]) -> list[object]:
-            return [self._began.get(pair, pair[1]) for pair in zip(self._keys, group, strict=True)]
 
-        rows = []
-        for group in sorted(self._sums, key=order):
-            row: Record = dict(zip(self._keys, group, strict=True)) | self._sums[group]
-            row["seconds"] = round(row["seconds"], _SECONDS_DIGITS)
-            rows.append({name: row[name] for name in self._columns})
-        return rows
-
-    def _zones(self, names: Sequence[str]) -> Sequence[str | None]:
-        if self._wanted.zone is not None:
-            return [name for name in names if name == self._wanted.zone]
-        return list(names) if "zone" in self._wanted.by else [None]
-
-    def _pieces(self, span: Span) -> Iterator[Span]:
-        start, stop = span
-        while start < stop:
-            end = min((start // _QUARTER + 1) * _QUARTER, stop) if self._by_time else stop
-            yield start, end
-            start = end
-
-    def _group(self, record: Record, zone: str | None, moment: float) -> Record:
-        values: Record = record | {"object": record["label"], "zone": zone}
-        if self._by_time:
-            local = datetime.fromtimestamp(moment, UTC).astimezone(self._time_zone)
-            hour = local.replace(minute=0, second=0, microsecond=0)
-            # The offset tells apart the two hours of one name at the end of summer time.
-            values |= {"day": local.date().isoformat(), "hour": hour.isoformat(timespec="minutes")}
-            self._began["hour", values["hour"]] = hour.timestamp()
-        return self._sums[tuple(values[key] for key in self._keys)]
+def _make_periods(
+    connection: sqlite3.Connection, tables: Sequence[str], values: Record, keys: Sequence[str], time_zone: tzinfo | None
+) -> dict[float, Record]:
+    """Fill the table `periods` with the days or hours that sightings lie in. Return their names, by their starts."""
+    if "day" not in keys and "hour" not in keys:
+        return {}
+    spans = [connection.execute(f"SELECT min(start), max(stop) FROM {table}", values).fetchone() for table in tables]
+    times = [time for span in spans for time in span if time is not None]
+    periods: dict[float, Record] = {}
+    moment, before = math.floor(min(times, default=0)), None
+    last = max(times, default=-1)
+    while moment <= last:
+        local = datetime.fromtimestamp(moment, UTC).astimezone(time_zone)
+        names = {"day": local.date().isoformat()}
+        if "hour" in keys:  # the offset tells apart the two hours of one name at the end of summer time
+            names["hour"] = local.replace(minute=0, second=0).isoformat(timespec="minutes")
+        if names != before:
+            periods[moment] = before = names
+        moment += _HOUR - _MINUTE * local.minute - local.second
+    connection.execute("CREATE TEMP TABLE IF NOT EXISTS periods (opens INTEGER PRIMARY KEY, closes INTEGER)")
+    connection.execute("DELETE FROM periods")
+    connection.executemany("INSERT INTO periods VALUES (?, ?)", itertools.pairwise([*periods, moment]))
+    return periods
 
 
 def _time_zone(name: str | None) -> tzinfo | None:

@@ -1,6 +1,8 @@
 """Changing a running pipeline: its model, its zones, and where a file is playing."""
 
+import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -67,6 +69,12 @@ def test_a_file_can_be_paused_stepped_and_sought_and_shows_its_details(tmp_path,
         run.start_slowly()
         control, outsider = run.control, Feed(run.publish, ["detail"])
         control.playback("walk.mp4", paused=True, seek=2.0)
+        (tmp_path / "data" / "media").mkdir(exist_ok=True)
+        os.mkfifo(slow := tmp_path / "data" / "media" / "slow.jpg")
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(control.media, "media/slow.jpg")
+            with slow.open("wb"):  # one request is now being answered, until this is closed
+                assert control.events()[0]["type"] == "online" and control.report(by=("source",)), "others go on"
         run.wait_for(lambda: run.frames()[-1]["frame"] == 50 and control.detail("walk.mp4")["detections"])
         control.playback("walk.mp4", step=True)
         detail = run.wait_for(lambda: (got := outsider.poll(0.1)) and got[1]["frame"] == 51 and got[1])

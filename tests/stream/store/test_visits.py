@@ -12,12 +12,13 @@ import pytest
 
 from keepsight.engine import KeepsightError
 from keepsight.stream.monitoring.names import Names
-from keepsight.stream.store.database import hold_folder
+from keepsight.stream.store.database import hold_folder, open_for_reading
 from keepsight.stream.store.drawn import read_drawn, update_drawn
 from keepsight.stream.store.journal import Journal
 from keepsight.stream.store.reading import read_events
 from keepsight.stream.store.reports import report
-from keepsight.stream.store.visits import read_history
+from keepsight.stream.store.retention import RetentionLimits, prune
+from keepsight.stream.store.visits import History, read_history
 from keepsight.stream.wire.requests import EventFilter, GetReport, VisitFilter
 from support.cli import keepsight
 
@@ -127,6 +128,27 @@ def test_sums(tmp_path, journal):
         ("2024-10-26", 1, 0.5 * HOUR, 1),
         ("2024-10-27", 1, 3.5 * HOUR, 2),
     ]
+
+
+def test_events_that_are_not_saved_yet_count_once_and_removed_ones_no_longer(tmp_path, journal):
+    ending = visit(4, 4, 5, "=bin") | {"identity": "Ann's", "stored": time.time()}
+    unsaved = [visit(3, 0, 1, "=bin") | {"seq": 6, "stored": time.time()}, ending | {"seq": 7}]
+    with closing(open_for_reading(tmp_path)) as store:
+        history = History(store, Names(), [ending], unsaved)
+        assert [found["track"] for found in history.latest(VisitFilter())] == [4, 1, 2, 3]
+        assert [found["track"] for found in history.latest(VisitFilter(identity="Ann's"))] == [4]
+        assert report(history, GetReport(label="=bin"))[0]["visits"] == 2
+    prune(tmp_path, RetentionLimits(seconds=60, size=1e9), time.time() + 61)
+    assert sums(tmp_path, "object") == [("=bin", 1, HOUR, 0)]
+
+
+def test_joined_objects_are_summed_as_one(tmp_path, journal):
+    update_drawn(
+        tmp_path / "zones.json", lambda drawn: drawn.model_copy(update={"names": Names(objects={"=bin": "van"})})
+    )
+    assert sums(tmp_path, "object", label="van") == [("van", 4, 6 * HOUR, 3)] and not sums(
+        tmp_path, "day", label="=bin"
+    )
 
 
 def test_the_hour_that_comes_twice_is_two_rows(tmp_path, journal):
