@@ -2,14 +2,22 @@
 
 import logging
 import math
+import os
 import re
+import stat
+import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from urllib.parse import quote
 
 from pydantic import BaseModel, SecretStr
 
+from .spool import Spool
+
 _REPEAT_SECONDS = 60.0
+_MOST_WAITING_LINES = 1000
+_PATIENCE_SECONDS = 0.5  # with a reader that takes nothing, at the end
 
 log = logging.getLogger("keepsight")
 
@@ -28,11 +36,44 @@ class _MaskingFormatter(logging.Formatter):
         return mask(super().format(record), self._secrets)
 
 
+class _SpoolingHandler(logging.Handler):
+    """Never waits for a pipe that nobody reads, or a terminal that is paused. It drops lines instead."""
+
+    def __init__(self, file: int, encoding: str) -> None:
+        super().__init__()
+        self._spool = Spool(lambda: file)
+        self._encoding = encoding
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            if self._spool.waiting < _MOST_WAITING_LINES:
+                self._spool.put(f"{self.format(record)}\n".encode(self._encoding, "backslashreplace"))
+        except Exception:
+            self.handleError(record)
+
+    def flush(self) -> None:
+        self._spool.drain(_PATIENCE_SECONDS)
+
+
+def _stderr_handler() -> logging.Handler:
+    with suppress(OSError, AttributeError):  # it is closed, or no real file
+        if not stat.S_ISREG(os.fstat(sys.stderr.fileno()).st_mode):
+            return _SpoolingHandler(sys.stderr.fileno(), sys.stderr.encoding)
+    return logging.StreamHandler()
+
+
+def flush_log() -> None:
+    """Let the waiting lines out, before the process ends or prints something else."""
+    for handler in logging.getLogger().handlers:
+        handler.flush()
+
+
 def start_logging(settings: BaseModel | None = None) -> None:
     """Send this process's log to stderr, with the settings' secrets hidden in messages and tracebacks alike."""
-    handler = logging.StreamHandler()
+    handler = _stderr_handler()
     handler.setFormatter(_MaskingFormatter(_secrets_in(settings)))
     logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(True)
     log.setLevel(logging.INFO)
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, PrivateAttr, SecretStr, model_validator
 
 from keepsight.engine.options import SearchOptions
 
@@ -95,12 +96,24 @@ class PipelineSettings(MonitorSettings):
     keys: LocalPath | None = None
     insecure: bool = False
 
+    _data_is_default: bool = PrivateAttr(False)
+
     @model_validator(mode="after")
     def _has_ordered_ranges(self) -> Self:
         if self.stop is not None and self.stop <= self.start:
             raise ValueError("`stop` must come after `start`")
         self.search_options()
         return self
+
+    @property
+    def given_data(self) -> Path | None:
+        """The data folder, if the user chose it."""
+        return None if self._data_is_default else self.data
+
+    def with_default_data(self, folder: Path) -> Self:
+        settings = self.model_copy(update={"data": folder})
+        settings._data_is_default = True
+        return settings
 
     def search_options(self) -> SearchOptions:
         """Return how workers search: for all that could sustain a track on any source."""

@@ -17,6 +17,14 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: first.get(item.path.name, 0))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def data_home(tmp_path_factory):
+    """Live runs keep their history under this, and not in the real home. Each `Program` has one of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data-home")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def demo_model(request, tmp_path_factory):
     """The path of a model of the demo scene's four objects. Tests that change it work on a copy."""

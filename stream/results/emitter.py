@@ -21,6 +21,8 @@ from .pixels import Pixels
 from .publisher import Publisher
 from .source import MonitoredSource
 
+_MOST_UNREAD_LINES = 1000  # before a replay waits for their reader
+
 
 class Emitter:
     """`to_capture` sends a message to capture."""
@@ -31,7 +33,9 @@ class Emitter:
         self.file_errors, self.failed_frames = WriteFaults(), Trouble()
         self.to_capture = to_capture
         self._publisher = publisher
-        self._frames, self._events = Lines(settings.frames, self.file_errors), Lines(settings.events, self.file_errors)
+        self._lines = {path: Lines(path, self.file_errors) for path in {settings.frames, settings.events}}
+        self._frames, self._events = self._lines[settings.frames], self._lines[settings.events]
+        self._held: list[Done] = []
         self._pixels = Control(plan.endpoints.pixels)
         self._samplers = Pixels(self._pixels)
         self._looks = LooksStore(plan.store_folder, self.journal.errors)
@@ -55,14 +59,30 @@ class Emitter:
         if self.has_begun:
             self._end_interrupted()
 
+    @property
+    def unread(self) -> int:
+        """The number of lines that wait for the reader of a pipe."""
+        return sum(lines.unread for lines in self._lines.values())
+
+    @property
+    def holds_replay(self) -> bool:
+        return bool(self._held)
+
+    def release_replay(self) -> None:
+        """Capture reads only a few frames beyond those that it knows to be done, so a replay waits until it is told."""
+        if self._held and self.unread < _MOST_UNREAD_LINES:
+            for done in self._held:
+                self.to_capture(done)
+            self._held.clear()
+
     def begin(self) -> None:
-        """Empty the output files: once in a launch, and only when all else has proved to be in order."""
+        """Empty a replay's output files: once in a launch, and only when all else has proved to be in order."""
         if not self.has_begun:
             self.has_begun = True
             with suppress(OSError):  # a full disk
                 self._begun.touch()
-            self._frames.clear()
-            self._events.clear()
+            for lines in self._lines.values():
+                lines.begin(afresh=not any(source.live for source in self.sources.values()))
             self._end_interrupted()
 
     def take(self, message: SourceMessage) -> None:
@@ -79,7 +99,12 @@ class Emitter:
         if isinstance(message, Searched) and record:
             self._emit_frame(source, message, record)
         targets, zones, parts = source.monitor.targets(), source.monitor.zone_bounds(), self._publisher.wants_details
-        self.to_capture(Done(source=message.source, serial=message.serial, targets=targets, zones=zones, parts=parts))
+        done = Done(source=message.source, serial=message.serial, targets=targets, zones=zones, parts=parts)
+        if source.live:
+            self.to_capture(done)
+        else:
+            self._held.append(done)
+            self.release_replay()
 
     def emit_output(self, source: MonitoredSource) -> None:
         events = source.take_events()
@@ -105,6 +130,7 @@ class Emitter:
         """Save a change to the zones, lines or rules, and then follow it."""
         setup = partial(Setup, self._settings, objects=self.setup.objects)
         self._apply(setup(update_drawn(drawn_file(self._settings), lambda stored: change(setup(stored)))))
+        remember(self._settings, self.setup)
         self._emit_outputs()
 
     def flush(self) -> None:
@@ -137,6 +163,8 @@ class Emitter:
         self.flush()
 
     def close(self) -> None:
+        for lines in self._lines.values():
+            lines.close()
         self._pixels.close()
         self._looks.close()
         self.journal.close()
@@ -162,7 +190,7 @@ class Emitter:
         if searched.error:
             self.failed_frames.report(f"{source.name}: frame {searched.frame} was not searched: {searched.error}")
         if not searched.again:
-            self._frames.write(record)
+            self._frames.write(record, source.live)
             self._publisher.publish("frame", record)
             zones = self.setup.names.by_name("zone", source.name, source.monitor.areas.zones)
             self._video.write(record, searched.clock, zones)
@@ -174,7 +202,7 @@ class Emitter:
             event, source = self.setup.names.named(stored), self.sources.get(stored["source"])
             if source:
                 source.note_published(stored)
-            self._events.write(event)
+            self._events.write(event, live=source is None or source.live)
             self._publisher.publish("event", event)
             if event["type"] == "offline":
                 log.warning("%s is offline: %s. Trying again", event["source"], event["reason"])

@@ -2,20 +2,24 @@
 
 import json
 import os
+import stat
 import sys
 import time
 from collections import Counter, deque
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keepsight.engine import KeepsightError
 
 from ..client.control import Control
+from ..logs import log
 from ..monitoring.settings import Polygon
 from ..records import STANDARD_OUTPUT, Record
 from ..settings import PipelineSettings
+from ..spool import Spool
 from ..store.layout import file_name
 from ..write_faults import WriteFaults, has_room
 
@@ -24,31 +28,66 @@ if TYPE_CHECKING:
 
 _MOST_WAITING_LINES = 10_000
 _RETRY_SECONDS = 2.0
+_PATIENCE_SECONDS = 1.0  # with a reader that takes nothing, at the end
+_APPENDING = os.O_WRONLY | os.O_APPEND | os.O_CREAT
 
 
 class Lines:
-    """Appends a line for each record, unbuffered. One that cannot be written whole is taken back, and waits."""
+    """Appends a line for each record, unbuffered.
+
+    In a file, a line that cannot be written whole is taken back, and waits. For a pipe or a terminal, lines wait in a
+    spool; once that is full, those of live sources are dropped.
+    """
 
     def __init__(self, path: Path | None, errors: WriteFaults) -> None:
         self._path = path
         self._errors = errors
         self._file: int | None = None
+        self._spool: Spool | None = None
         self._waiting: deque[bytes] = deque(maxlen=_MOST_WAITING_LINES)
-        if path == STANDARD_OUTPUT:
-            self._file = sys.stdout.fileno()
-        elif path:
-            try:
-                self._file = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
-            except OSError as error:
-                raise KeepsightError(f"cannot write {path}: {error.strerror}; choose another file") from None
+        if path is None:
+            return
+        try:
+            if has_reader(path):
+                self._spool = Spool(partial(_open, path), partial(self._note, path))
+            else:
+                self._file = _open(path)
+        except OSError as error:
+            raise KeepsightError(f"cannot write {path}: {error.strerror}; choose another file") from None
 
-    def clear(self) -> None:
-        if self._file is not None and self._path != STANDARD_OUTPUT:
-            with suppress(OSError):  # a pipe or a device
-                os.ftruncate(self._file, 0)
+    @property
+    def unread(self) -> int:
+        """The number of lines that wait for a reader."""
+        return self._spool.waiting if self._spool else 0
 
-    def write(self, record: Record) -> None:
-        if self._file is not None:
+    def begin(self, afresh: bool) -> None:
+        """Empty the file, or else end the line that a loss of power may have left unfinished."""
+        if self._path and self._file is not None and self._path != STANDARD_OUTPUT:
+            with suppress(OSError):  # it is empty, or cannot be read
+                if afresh:
+                    os.ftruncate(self._file, 0)
+                with self._path.open("rb") as file:
+                    file.seek(-1, os.SEEK_END)
+                    if file.read(1) != b"\n":
+                        os.write(self._file, b"\n")
+
+    def close(self) -> None:
+        if self._path and self._spool and not self._spool.drain(_PATIENCE_SECONDS):
+            log.warning("Nothing reads %s, so its last %d records are lost", self._path, self.unread)
+
+    def _note(self, path: Path, error: OSError | None) -> None:
+        if error:
+            self._errors.failed(path, error, "write records")
+        else:
+            self._errors.recovered(path)
+
+    def write(self, record: Record, live: bool) -> None:
+        if self._path and self._spool:
+            if live and self.unread >= _MOST_WAITING_LINES:
+                self._note(self._path, OSError("nothing reads it"))
+            else:
+                self._spool.put(json.dumps(record).encode() + b"\n")
+        elif self._file is not None:
             self._waiting.append(json.dumps(record).encode() + b"\n")
             self.flush()
 
@@ -66,6 +105,17 @@ class Lines:
                 return
             self._waiting.popleft()
             self._errors.recovered(self._path)
+
+
+def has_reader(path: Path) -> bool:
+    """Tell whether writing there may have to wait for another program, or for a person."""
+    with suppress(FileNotFoundError):
+        return not stat.S_ISREG(os.stat(sys.stdout.fileno() if path == STANDARD_OUTPUT else path).st_mode)
+    return False
+
+
+def _open(path: Path) -> int:
+    return sys.stdout.fileno() if path == STANDARD_OUTPUT else os.open(path, _APPENDING, 0o666)
 
 
 def video_paths(settings: PipelineSettings) -> dict[str, Path]:

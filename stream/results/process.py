@@ -20,7 +20,7 @@ from .ordering import Reorder
 from .publisher import Publisher
 from .request_server import RequestServer
 
-_POLL_SECONDS = 0.05  # until the sources have started; from then on, only the heartbeat is ever due
+_POLL_SECONDS = 0.05  # while sources wait to start or to go on; otherwise only the heartbeat is ever due
 _HEARTBEAT_SECONDS = 1.0
 _CHECKPOINT_SECONDS = 2.0
 _SUBSCRIBER_SETTLE_SECONDS = 0.2  # for the rest of the first subscriber's topics to arrive
@@ -65,7 +65,9 @@ class Results:
         next_heartbeat = next_checkpoint = 0.0
         while not self._context.stopping.is_set():
             self._context.alive()
-            seconds = max(next_heartbeat - time.monotonic(), 0) if self._capture_started else _POLL_SECONDS
+            self._emitter.release_replay()
+            waits = not self._capture_started or self._emitter.holds_replay
+            seconds = _POLL_SECONDS if waits else max(next_heartbeat - time.monotonic(), 0)
             for socket, _ in poller.poll(math.ceil(seconds * MILLISECONDS)):
                 if socket is self._link:
                     self._read_from_capture()
@@ -134,7 +136,9 @@ class Results:
         stopped = self._supervision.wanted_state == "stop" and (
             self._report.drained or capture_gone or not self._capture
         )
-        if stopped or (sources and all(source.monitor.state == "finished" for source in sources.values())):
+        finished = sources and all(source.monitor.state == "finished" for source in sources.values())
+        awaits_reader = self._emitter.unread and not all(source.live for source in sources.values())
+        if stopped or (finished and not awaits_reader):
             self._emitter.finish()
             self._state = "stopped"
         return self._state != before

@@ -15,7 +15,12 @@ from .layout import DRAWN
 
 
 def drawn_file(settings: PipelineSettings) -> Path:
-    return settings.data / DRAWN if settings.data else settings.model.with_name(f"{settings.model.name}.{DRAWN}")
+    """Without `--data` it lies beside the model, where replays and runs on other sources find it too."""
+    return (
+        settings.given_data / DRAWN
+        if settings.given_data
+        else settings.model.with_name(f"{settings.model.name}.{DRAWN}")
+    )
 
 
 def read_drawn(path: Path) -> Drawn:
@@ -33,7 +38,7 @@ def read_drawn(path: Path) -> Drawn:
 
 
 def update_drawn(path: Path, change: Callable[[Drawn], Drawn]) -> Drawn:
-    """Pipelines that share a model and have no data folder share this file too."""
+    """Pipelines that share a model and are given no data folder share this file too."""
     with locked(path):
         drawn = change(read_drawn(path))
         write_atomically(path, drawn.model_dump_json().encode())
@@ -41,10 +46,16 @@ def update_drawn(path: Path, change: Callable[[Drawn], Drawn]) -> Drawn:
 
 
 def remember(settings: PipelineSettings, setup: Setup) -> None:
-    """Store what names mean. Without a data folder, no file is made for that until something has been renamed."""
+    """Store what names mean. Beside a model, no file is made for that until something has been renamed.
+
+    A default data folder gets a copy, so that its history can be read without the model.
+    """
     path, renamed = drawn_file(settings), any(id != name for id, name in setup.names.objects.items())
     try:
-        if (settings.data or path.exists() or (renamed and setup.meanings)) and read_drawn(path) != setup.drawn:
+        if settings.data and not settings.given_data:
+            write_atomically(settings.data / DRAWN, setup.drawn.model_dump_json().encode())
+        needed = settings.given_data or path.exists() or (renamed and (setup.meanings or settings.data))
+        if needed and read_drawn(path) != setup.drawn:
             update_drawn(path, lambda stored: Setup(settings, stored, setup.objects).drawn)
     except (KeepsightError, OSError) as error:
         log.warning("A later run may not know the objects' earlier names: %s", error)

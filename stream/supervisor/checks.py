@@ -62,6 +62,9 @@ def _check_labels(settings: PipelineSettings, setup: Setup) -> None:
 def _check_outputs(settings: PipelineSettings) -> None:
     inputs = [settings.model, *(source.path for source in settings.sources.values() if source.path)]
     precious = {os.path.realpath(path) for path in inputs}
+    for path in video_paths(settings).values():
+        if path.is_fifo() or path.is_socket():
+            raise KeepsightError(f"{path} is a pipe, which cannot take an MP4 video; choose a file")
     for path in filter(None, (settings.frames, settings.events, *video_paths(settings).values())):
         if os.path.realpath(path) in precious:
             raise KeepsightError(f"{path} is an input, and would be overwritten; choose another file")

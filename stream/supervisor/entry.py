@@ -59,7 +59,7 @@ def main() -> int:
 
     from keepsight.engine import KeepsightError
 
-    from ..logs import log, start_logging
+    from ..logs import flush_log, log, start_logging
     from ..service import Context
 
     plan, service = pickle.load(instructions)
@@ -74,6 +74,8 @@ def main() -> int:
     except Exception:
         log.exception("The %s process failed", service.role)
         return 1
+    finally:
+        flush_log()
     return 0
 
 

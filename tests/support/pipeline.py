@@ -56,8 +56,9 @@ def is_alive(pid):
 class Program:
     """One command, with its stdout and stderr in files. Leaving the `with` block kills it."""
 
-    def __init__(self, folder, *arguments, prefix=(), env=None):
+    def __init__(self, folder, *arguments, prefix=(), env=None, data_home=None):
         self.folder = Path(tempfile.mkdtemp(dir=folder))
+        env = {**(env or os.environ), "XDG_DATA_HOME": str(data_home or self.folder)}
         with open(self.folder / "out", "wb") as out, open(self.folder / "log", "wb") as log:
             command = [*prefix, *PROGRAM, *map(str, arguments)]
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=log, env=env)

@@ -42,8 +42,21 @@ def _moment(text: str) -> float:
         raise typer.BadParameter("write how long ago (30m, 2h, 7d), a date (2025-06-01 18:00) or Unix time") from None
 
 
+def _last_default_folder() -> Path:
+    from ..launch.data_folder import default_folders
+
+    if not (folders := default_folders()):
+        raise KeepsightError("no live run has kept a history here yet; give --data, with the folder that `run` used")
+    print(f"Reading {folders[0]}", file=sys.stderr)
+    for other in folders[1:]:
+        print(f"For an earlier run, give --data {other}", file=sys.stderr)
+    return folders[0]
+
+
 def events(
-    data: Annotated[Path, option("DIR", "The folder that `run --data` used.")],
+    data: Annotated[
+        Path | None, option("DIR", "The folder that `run --data` used; else that of the last live run without it.")
+    ] = None,
     source: options.SourceFilter = None,
     label: options.LabelFilter = None,
     zone: Annotated[str | None, option("NAME", "Only in, or on leaving, this zone.")] = None,
@@ -76,6 +89,7 @@ def events(
     chosen = VisitFilter(source=source, label=label, zone=zone, identity=identity, start=start, stop=stop)
     if sums + visits + last_seen + (kind is not None or since is not None) > 1:
         raise KeepsightError("choose one of --by, --visits and --last-seen, and use --type and --since without them")
+    data = data or _last_default_folder()
     if sums:
         wanted = GetReport.model_validate(dict(chosen) | {"by": _groupings(by or ["object"])})
         with read_history(data) as history:

@@ -52,7 +52,7 @@ WaitForSubscriber = Annotated[bool, typer.Option("--wait-for-subscriber", help="
 Viewer = Annotated[str | None, option("HOST:PORT", "Where the web page is served.  [default: 127.0.0.1:8570]")]
 NoViewer = Annotated[bool, typer.Option("--no-viewer", help="Open no HTTP port.")]
 Seconds = Annotated[float | None, option("N", "Stop this long after the first frame.")]
-Data = Annotated[Path | None, option("DIR", "Store events and snapshots in this folder.")]
+Data = Annotated[Path | None, option("DIR", "Store events and snapshots here. A live run has a default folder.")]
 Clips = Annotated[bool, typer.Option("--clips", help="Also store a video clip of each visit.")]
 Video = Annotated[Path | None, option("FILE.mp4", "Write the video with boxes on it.")]
 Insecure = Annotated[bool, typer.Option("--insecure", help="Allow addresses beyond loopback without keys.")]

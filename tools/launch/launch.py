@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from keepsight.engine import KeepsightError
-from keepsight.stream.logs import log, start_logging
+from keepsight.stream.logs import flush_log, log, start_logging
 from keepsight.stream.pipeline import run_pipeline
 from keepsight.stream.records import STANDARD_OUTPUT, Record
 from keepsight.stream.service import Service
@@ -17,6 +17,7 @@ from ..bridges.notify import recipients
 from ..bridges.settings import check_mqtt
 from ..thresholds import parse_scores
 from ..viewer.access import check_viewer
+from .data_folder import default_folder
 from .settings import RunSettings, read_settings
 from .sources import name_sources
 from .summary import failure, replay_progress, summary
@@ -61,7 +62,11 @@ def launch(
         raise KeepsightError("there is nothing to watch; give a source, such as a video file or a camera's number")
     start_logging(settings)
     with ExitStack() as stack:
-        outcome = run_pipeline(settings, list(_services(settings)), _StatusPrinter(settings, stack))
+        stack.callback(flush_log)
+        services = list(_services(settings))
+        if folder := stack.enter_context(default_folder(settings, config, given["sources"])):
+            settings = settings.with_default_data(folder)
+        outcome = run_pipeline(settings, services, _StatusPrinter(settings, stack))
     if outcome.status and settings.sources and not any(source.url for source in settings.sources.values()):
         print(summary(outcome), file=sys.stderr)
     if cause := failure(outcome.status):

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -14,10 +14,19 @@ from keepsight.tools.demo import scene
 from support import footage, rtsp
 from support.cli import keepsight
 from support.fake_worker import FakeWorker
-from support.pipeline import Program, Run, free_port, is_alive, wait_until
+from support.pipeline import Program, Run, free_port, is_alive, read_lines, wait_until
 from support.recordings import record
 
 LIVE = "--realtime", "--loop"
+
+
+@contextmanager
+def full_pipe(path):
+    os.mkfifo(path)
+    with open(os.open(path, os.O_RDWR | os.O_NONBLOCK), "r+b", buffering=0) as pipe:
+        while pipe.write(bytes(4096)):
+            pass
+        yield pipe
 
 
 def test_a_slow_worker_gets_the_newest_frame_and_the_rest_are_counted(tmp_path, demo_model, still):
@@ -73,10 +82,15 @@ def test_a_still_scene_is_hardly_searched_and_ctrl_c_ends_its_track(tmp_path, de
 
 
 def test_detection_resumes_after_each_crash_and_no_event_is_lost(tmp_path, demo_model, still):
-    data = tmp_path / "data"
-    run = Run(tmp_path, demo_model, still, *LIVE, "--data", data)
+    """It is given no data folder. Its second start finds the same one, and nothing reads its frames or its log."""
+    events, unread, full = tmp_path / "events", tmp_path / "unread", tmp_path / "full"
+    arguments = demo_model, still, *LIVE, "--events", events
+    os.mkfifo(unread)
+    run = Run(tmp_path, *arguments, data_home=tmp_path)
     with run, Program(tmp_path, "subscribe", run.publish, "--since", 0) as subscriber:
-        run.wait_for(lambda: run.events("new"))
+        run.wait_for(lambda: any(event["type"] == "new" for event in read_lines(events)))
+        (data,) = (tmp_path / "keepsight" / "history").iterdir()
+        assert f"Keeping the history in {data}" in run.log
         assert "another pipeline is using" in keepsight("run", demo_model, still, "--data", data, "--no-viewer").err
         for role in "capture", "results":
             os.kill(run.pids(role)[0], signal.SIGKILL)
@@ -89,11 +103,17 @@ def test_detection_resumes_after_each_crash_and_no_event_is_lost(tmp_path, demo_
         os.kill(everyone[0], signal.SIGSTOP)
         run.process.kill()
         wait_until(lambda: not any(map(is_alive, everyone)), 10)
-        with Run(tmp_path, demo_model, still, *LIVE, "--data", data, "--publish", run.publish) as second:
-            second.wait_for(lambda: second.events("new"))
+        arguments += "--publish", run.publish, "--frames", unread
+        with (
+            full_pipe(full) as log,
+            Run(tmp_path, *arguments, data_home=tmp_path, prefix=["sh", "-c", 'exec "$@" 2>"$0"', full]) as second,
+        ):
+            second.wait_for(lambda: sum(event["type"] == "new" for event in read_lines(events)) == 3)
             stored = keepsight("events", "--data", data).records
             subscriber.wait_for(lambda: len(subscriber.output()) >= len(stored))
-            assert subscriber.output() == stored == run.events() + second.events()
+            assert subscriber.output() == stored == read_lines(events)
+            log.read()  # room for the closing summary
+            assert second.stop() == 0
     numbers = [record["frame"] for record in run.frames()]
     assert numbers == sorted(set(numbers))
     assert [event["seq"] for event in stored] == list(range(1, len(stored) + 1))

@@ -14,7 +14,7 @@ from keepsight.tools.demo import scene
 from support import footage
 from support.cli import keepsight
 from support.fake_worker import FakeWorker
-from support.pipeline import Program, Run, free_port, is_alive
+from support.pipeline import Program, Run, free_port, is_alive, read_lines
 
 
 def test_a_replay_reports_what_happens_in_the_video(undisturbed):
@@ -31,10 +31,20 @@ def test_a_replay_reports_what_happens_in_the_video(undisturbed):
     assert "walk.mp4: 100 frames, 2 visits" in undisturbed.log and "0:00:00.0 to 0:00:01.2  robot" in undisturbed.log
 
 
-def test_an_object_can_have_its_own_threshold(tmp_path, demo_model, walk):
-    with Run(tmp_path, demo_model, walk, "--stop", 0.5, "--min-score", 1, "--min-score", "robot=0.5") as run:
+def test_an_object_can_have_its_own_threshold_and_a_replay_starts_afresh_and_waits_for_its_reader(
+    tmp_path, demo_model, walk
+):
+    events, pipe = tmp_path / "events", tmp_path / "pipe"
+    events.write_text("from an earlier run\n")
+    os.mkfifo(pipe)
+    options = "--stop", 0.5, "--min-score", 1, "--min-score", "robot=0.5", "--events", events, "--frames", pipe
+    with Run(tmp_path, demo_model, walk, *options) as run:
+        run.wait_for(lambda: "finished" in events.read_text())
+        assert run.status()["state"] == "running"
+        assert [record["frame"] for record in read_lines(pipe)] == list(range(13))
         assert run.wait() == 0
-    assert [event["label"] for event in run.events("new")] == ["robot"]
+    assert [event["label"] for event in read_lines(events) if event["type"] == "new"] == ["robot"]
+    assert not (run.folder / "keepsight").exists(), "a replay keeps no history"
 
 
 def test_three_workers_and_several_sources_change_nothing_and_subscribers_get_it_all(
