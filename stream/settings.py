@@ -10,7 +10,7 @@ from pydantic import Field, PrivateAttr, SecretStr, model_validator
 from keepsight.engine.options import SearchOptions
 
 from .monitoring.settings import FAINTEST, MonitorSettings, Watched
-from .records import DEFAULT_PUBLISH, LocalPath, Name, NotNegative, Positive, Section
+from .records import DEFAULT_PUBLISH, LocalPath, Name, NotNegative, Positive, Section, is_unix_time
 
 _MOST_LOCAL_WORKERS = 1024
 
@@ -74,6 +74,7 @@ class PipelineSettings(MonitorSettings):
     full_search: bool = False
     decode_all: bool = False
 
+    watch: bool = False
     realtime: bool = False
     loop: bool = False
     start: NotNegative = 0.0
@@ -121,5 +122,21 @@ class PipelineSettings(MonitorSettings):
         return SearchOptions(FAINTEST * lowest, self.min_size, self.max_size, self.resolution)
 
     def is_live(self, source: str) -> bool:
+        """Tell whether a source shows the present, so that what is known of it outlasts a restart."""
+        return self.is_watched(source) or self.drops_frames(source)
+
+    def is_watched(self, source: str) -> bool:
+        """Tell whether a source is a folder whose stills are read as they come."""
+        return self.watch and self.sources[source].path is not None
+
+    def drops_frames(self, source: str) -> bool:
         """Tell whether a source drops frames when workers are busy, instead of waiting for them."""
-        return self.realtime or self.sources[source].url is not None
+        return (self.realtime and not self.is_watched(source)) or self.sources[source].url is not None
+
+    def stretch(self, began: float) -> tuple[float, float | None]:
+        """Return `start` and `stop` as seconds into a recording. For dated stills, either may be a Unix time."""
+
+        def within(time: float) -> float:
+            return max(time - began, 0.0) if is_unix_time(time) else time
+
+        return within(self.start), self.stop and within(self.stop)

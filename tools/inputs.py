@@ -1,6 +1,7 @@
 """The photos and videos that paths on the command line stand for."""
 
 import itertools
+import logging
 import math
 import os
 import re
@@ -15,6 +16,8 @@ from keepsight.engine import KeepsightError
 from keepsight.engine.pictures.photos import read_photo
 from keepsight.stream.media.listing import is_photo, is_video, list_files
 from keepsight.stream.media.video import Frame, VideoFile
+
+_log = logging.getLogger(__name__)
 
 _URL = re.compile(r"\w\w+:/")
 _ROUNDING_SECONDS = 1e-3
@@ -48,6 +51,21 @@ def gather(paths: Iterable[Path], kind: str = "photos or videos") -> list[Path]:
         for file in found:
             files.setdefault(os.path.abspath(file), file)
     return list(files.values())
+
+
+def gather_recordings(paths: Iterable[Path]) -> list[Path]:
+    """Do as `gather` for videos, but let a folder that holds none stand for its stills."""
+    recordings: dict[str, Path] = {}
+    for path in paths:
+        files = gather([path])
+        if path.is_dir():
+            videos = list(filter(is_video, files))
+            if videos and len(videos) < len(files):
+                _log.info("%s holds videos, so its photos are passed over; name a folder of stills on its own", path)
+            files = videos or [path]
+        for file in files:
+            recordings.setdefault(os.path.abspath(file), file)
+    return list(recordings.values())
 
 
 def pictures(path: Path, every: int = 1) -> Iterator[Picture]:

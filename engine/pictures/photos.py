@@ -5,6 +5,7 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -92,6 +93,20 @@ def photo_size(path: Path, content: BinaryIO | None = None) -> PhotoSize:
         if photo.format != "TIFF" and _orientation(photo) in _SIDEWAYS:
             return PhotoSize(photo.height, photo.width, sideways=True)
         return PhotoSize(photo.width, photo.height, sideways=False)  # Pillow gives a TIFF's size upright
+
+
+def photo_time(path: Path) -> float | None:
+    """Return the Unix time at which a photo was taken, if its EXIF tells. A time with no zone is local."""
+    with _file(path) as file, _opened(file, str(path)) as photo, suppress(*_DAMAGE, TypeError, OverflowError):
+        if "exif" in photo.info or photo.format == "TIFF":  # Pillow would decode all of a PNG to look for more
+            exif, tags = photo.getexif(), ExifTags.Base
+            told = dict(exif) | exif.get_ifd(ExifTags.IFD.Exif)
+            text = str(told.get(tags.DateTimeOriginal) or told.get(tags.DateTime)).strip("\0 ")
+            moment = datetime.fromisoformat(text.replace(":", "-", 2))
+            with suppress(ValueError):
+                moment = moment.replace(tzinfo=datetime.strptime(str(told.get(tags.OffsetTimeOriginal)), "%z").tzinfo)
+            return moment.timestamp()
+    return None
 
 
 def _file(path: Path | str) -> BinaryIO:

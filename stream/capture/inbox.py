@@ -28,6 +28,9 @@ class CapturedFrame:
     after_rest: bool = False
     late: bool = False
     """It is from the packets that a camera catches up on."""
+    alone: bool = False
+    when_done: Callable[[], object] | None = None
+    """To be called once results has dealt with it."""
     glance: Glance = field(init=False)
 
     def __post_init__(self) -> None:
@@ -51,7 +54,7 @@ class RateCap:
 
 
 class Inbox:
-    """A file's reader waits for room. A live source's never waits: the newest frame pushes out the oldest."""
+    """The reader of files waits for room. A camera's never waits: the newest frame pushes out the oldest."""
 
     def __init__(
         self, live: bool, wake: Callable[[], object], observe: Callable[[CapturedFrame], object] | None = None

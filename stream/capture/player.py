@@ -99,17 +99,19 @@ class Player:
         self._settings = settings
         self._inbox = inbox
         self._recording = open_recording(settings.sources[name])
+        self._start, self._stop = settings.stretch(self._recording.began)
         self._cap = RateCap(settings.sources[name].max_fps or settings.max_fps)
         self._shown: CapturedFrame | None = None
-        self._position = settings.start
+        self._position = self._start
         self._next_frame, self._next_clock = 0, 0.0
         self._frame_offset, self._time_offset, self._clock_offset = 0, 0.0, 0.0
-        if self._recording.duration is not None and settings.start >= self._recording.duration > 0:
+        if self._recording.duration is not None and self._start >= self._recording.duration > 0:
             raise KeepsightError(f"{name} is only {self._recording.duration:.1f} s long; give an earlier --start")
 
     def describe(self) -> Record:
         pace = {"paused": self.playback_clock.paused, "speed": self.playback_clock.speed}
-        return {"playback": pace | {"position": self._position, "duration": self._recording.duration}}
+        place = {"position": self._position, "duration": self._recording.duration, "began": self._recording.began}
+        return {"playback": pace | place}
 
     def stop(self) -> None:
         self.playback_clock.stop()
@@ -128,7 +130,7 @@ class Player:
     def _play(self, bookmark: Bookmark) -> bool:
         """Return False if stopped before the end."""
         resumed = bookmark.position is not None
-        start = self._settings.start if bookmark.position is None else bookmark.position + 1 / self._recording.rate / 2
+        start = self._start if bookmark.position is None else bookmark.position + 1 / self._recording.rate / 2
         self._next_frame, self._next_clock = bookmark.frame, bookmark.clock + resumed / self._recording.rate
         outcome = self._pass(start, go_on=resumed)
         if outcome == "empty" and not resumed:
@@ -139,7 +141,7 @@ class Player:
                 last = (self._recording.duration or seek) - _SEEK_MARGIN / self._recording.rate
                 outcome = self._pass(max(min(seek, last), 0.0), sought=True)
             elif self._settings.loop:
-                if (outcome := self._pass(self._settings.start, go_on=True)) == "empty":
+                if (outcome := self._pass(self._start, go_on=True)) == "empty":
                     return True
             elif (outcome := self._wait(self._next_clock)) == "play":
                 return True
@@ -148,12 +150,12 @@ class Player:
     def _pass(self, start: float, go_on: bool = False, sought: bool = False) -> str:
         """Play from `start` to the end or an interruption. With `go_on`, numbers and times follow those before."""
         outcome = "empty"
-        for lazy in self._recording.frames(start, self._settings.stop):
+        for lazy in self._recording.frames(start, self._stop):
             if outcome == "empty":
                 self._clock_offset = self._next_clock - lazy.time
                 if go_on:
                     self._frame_offset = self._next_frame - lazy.number
-                    self._time_offset = self._clock_offset + self._settings.start
+                    self._time_offset = self._clock_offset + self._start
             clock = lazy.time + self._clock_offset
             self._next_frame = lazy.number + self._frame_offset + 1
             self._next_clock = clock + 1 / self._recording.rate
@@ -176,7 +178,10 @@ class Player:
 
     def _show(self, lazy: LazyFrame, clock: float) -> None:
         if (image := lazy.to_pixels()) is not None:
-            moment = time.time() if self._inbox.live else round(lazy.time + self._time_offset, _TIME_DIGITS)
+            recorded = round(self._recording.began + lazy.time + self._time_offset, _TIME_DIGITS)
+            moment = time.time() if self._inbox.live else recorded
             self._position = lazy.time
-            self._shown = CapturedFrame(lazy.number + self._frame_offset, moment, clock, image, lazy.time)
+            self._shown = CapturedFrame(
+                lazy.number + self._frame_offset, moment, clock, image, lazy.time, alone=lazy.alone
+            )
             self._inbox.put(self._shown)

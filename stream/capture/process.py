@@ -46,7 +46,9 @@ class Capture:
         self._recorder = Recorder(plan.store_folder)
         search = settings.search_options()
         self._sources = {
-            name: CapturedSource(name, settings, search, self._recorder, self._wake, self._to_results)
+            name: CapturedSource(
+                name, settings, search, plan.store_folder, self._recorder, self._wake, self._to_results
+            )
             for name in settings.sources
         }
         self._round_robin = deque(self._sources.values())
@@ -190,7 +192,7 @@ class Capture:
 
     def _to_results(self, message: Message) -> None:
         """Only a live source may lose a message, when results has been away for long."""
-        if not send(self._link, message) and not all(source.inbox.live for source in self._sources.values()):
+        if not send(self._link, message) and not all(map(self._context.settings.is_live, self._sources)):
             raise RuntimeError("the results process takes no more messages")
 
     def _wake(self) -> None:

@@ -12,11 +12,11 @@ import numpy as np
 from keepsight.engine import KeepsightError
 
 from ..logs import log
-from ..media.listing import is_photo, list_files
+from ..media.listing import is_photo
+from ..media.stills import RATE, Still, list_stills
 from ..media.video import VideoFile
+from ..monitoring.planning.plan import STILLS_SECONDS
 from ..settings import SourceSettings
-
-_FOLDER_RATE = 25.0
 
 
 class LazyFrame(NamedTuple):
@@ -25,6 +25,7 @@ class LazyFrame(NamedTuple):
     number: int
     time: float
     to_pixels: Callable[[], np.ndarray | None]
+    alone: bool = False
 
 
 class Recording(NamedTuple):
@@ -32,6 +33,8 @@ class Recording(NamedTuple):
     duration: float | None
     frames: Callable[[float, float | None], Iterator[LazyFrame]]
     """Takes the times to start at and to stop before."""
+    began: float = 0.0
+    """The Unix time of the first of dated stills."""
 
 
 def open_recording(source: SourceSettings) -> Recording:
@@ -53,20 +56,26 @@ def open_recording(source: SourceSettings) -> Recording:
 def _images(path: Path) -> Recording:
     from keepsight.engine.pictures.photos import read_photo  # Pillow would slow the start of every other source
 
-    photos = list_files(path) if path.is_dir() else [path]
-    if not photos:
+    stills = list_stills(path) if path.is_dir() else [Still(path, 0.0, 1 / RATE)]
+    if not stills:
         raise KeepsightError(f"{path} holds no images; name video files one by one, as in {path / '*.mp4'}")
 
     def read(number: int) -> np.ndarray | None:
         try:
-            return read_photo(photos[number])
+            return read_photo(stills[number].path)
         except KeepsightError as error:
             log.warning("Skipping frame %d: %s", number, error)
             return None
 
-    if len(photos) == 1:
-        read_photo(photos[0])
-    return _evenly(_FOLDER_RATE, len(photos), read)
+    def frames(start: float, stop: float | None) -> Iterator[LazyFrame]:
+        for number, still in enumerate(stills):
+            if start <= still.time - began < (math.inf if stop is None else stop):
+                yield LazyFrame(number, still.time - began, partial(read, number), still.lasts > STILLS_SECONDS)
+
+    if len(stills) == 1:
+        read_photo(stills[0].path)
+    began = stills[0].time
+    return Recording(RATE, stills[-1].time - began + 1 / RATE, frames, began)
 
 
 def _evenly(rate: float, count: int | None, picture: Callable[[int], np.ndarray | None]) -> Recording:

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 from keepsight.engine.options import SearchOptions
 
@@ -19,6 +20,7 @@ from .inbox import Inbox
 from .pixels import History
 from .player import Player
 from .recorder import ClipBuffer, Recorder
+from .watcher import Watcher
 
 
 class CapturedSource:
@@ -29,18 +31,23 @@ class CapturedSource:
         name: str,
         settings: PipelineSettings,
         search: SearchOptions,
+        store: Path,
         recorder: Recorder,
         wake: Callable[[], object],
         to_results: Callable[[SourceMessage], object],
     ) -> None:
-        live = settings.is_live(name)
+        live = settings.drops_frames(name)
         self.name = name
         self.started = False
         self.clip_buffer = (
             ClipBuffer(settings.storage, recorder.clip) if settings.data and settings.storage.clips else None
         )
         self.inbox = Inbox(live, wake, self.clip_buffer.observe if self.clip_buffer else None)
-        self.reader = (Camera if settings.sources[name].url else Player)(name, settings, self.inbox)
+        self.reader = (
+            Watcher(name, settings, self.inbox, store)
+            if settings.is_watched(name)
+            else (Camera if settings.sources[name].url else Player)(name, settings, self.inbox)
+        )
         self.history = History(len(settings.sources), live)
         self.open_serials: set[int] = set()
         self._to_results = to_results
@@ -51,6 +58,8 @@ class CapturedSource:
         self._has_tracks = False
         self._earlier = FrameCounts()  # of the capture processes before this one
         self._searched = self._lost = 0
+        self._when_done: dict[int, Callable[[], object]] = {}  # by serial
+        self._unconfirmed: list[Searched] = []  # a watched folder's stills, which a crash of results must not lose
         self._silence: Notice | None = None  # why no frames are coming, if none are
 
     def start(self, bookmark: Bookmark) -> None:
@@ -81,6 +90,10 @@ class CapturedSource:
                 self.search_in_full()
                 self._send(notice)
                 continue
+            if item.when_done:
+                self._when_done[serial] = item.when_done
+            if item.alone:
+                self.search_in_full()
             plan = SearchPlan() if item.again else self._planner.plan(item.glance, item.clock)
             task = Task(self.name, serial, item, self.inbox.live, plan)
             self.open_serials.add(serial)
@@ -108,6 +121,7 @@ class CapturedSource:
             position=captured.position,
             again=captured.again,
             after_rest=captured.after_rest,
+            alone=captured.alone,
             width=captured.image.shape[1],
             height=captured.image.shape[0],
             thumbnail=captured.glance.thumbnail.tobytes(),
@@ -120,6 +134,9 @@ class CapturedSource:
     def note_done(self, done: Done) -> None:
         self._done, self._has_tracks = done.serial, bool(done.targets)
         self._planner.follow(done.targets, done.zones)
+        self._unconfirmed = [message for message in self._unconfirmed if message.serial > done.serial]
+        for serial in [serial for serial in self._when_done if serial <= done.serial]:
+            self._when_done.pop(serial)()
         if self.clip_buffer and self._silence and done.serial >= self._silence.serial:
             self.clip_buffer.flush()
 
@@ -129,8 +146,12 @@ class CapturedSource:
     def resend_state(self) -> None:
         """Tell a restarted results process what it may have missed."""
         self.search_in_full()
+        for message in self._unconfirmed:
+            self._to_results(message)
         if self._silence:
             self._send(self._silence)
+        elif self.started and isinstance(self.reader, Watcher):  # its next still may be an hour away
+            self.reader.announce_again()
 
     def is_resting(self) -> bool:
         return not self.open_serials and isinstance(self.reader, Camera) and self.reader.is_resting()
@@ -148,7 +169,10 @@ class CapturedSource:
         )
 
     def _send(self, message: SourceMessage) -> None:
-        self._to_results(message.model_copy(update={"settled": self._settled(), "counts": self.counts()}))
+        message = message.model_copy(update={"settled": self._settled(), "counts": self.counts()})
+        if isinstance(self.reader, Watcher) and isinstance(message, Searched):
+            self._unconfirmed.append(message)
+        self._to_results(message)
 
     def _settled(self) -> int:
         return min(self.open_serials, default=self._next_serial)

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from natsort import natsorted, ns
@@ -46,13 +47,30 @@ def list_files(folder: Path, accept: Callable[[Path], bool] = is_photo, recursiv
     return files
 
 
+def walk_photos(path: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield a photo, or those in and below a folder, quickly and in any order. Links to folders are not followed."""
+    if path.is_file():
+        yield str(path), path.stat()
+        return
+    for name in filter(_is_shown, os.listdir(path)):
+        with suppress(OSError):  # it has just been removed, or is closed to us
+            inner = os.path.join(path, name)
+            if os.path.splitext(name)[1].lower() in _PHOTO_SUFFIXES:
+                yield inner, os.stat(inner)
+            elif os.path.isdir(inner) and not os.path.islink(inner):
+                yield from walk_photos(Path(inner))
+
+
+def _is_shown(name: str) -> bool:
+    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
+
+
 def _entries(folder: Path) -> list[Path]:
     try:
         names = sorted(os.listdir(folder))
     except OSError as error:
         raise KeepsightError(f"cannot list the folder {folder}: {error.strerror}; check the path") from None
-    shown = [name for name in names if not name.startswith(".") and name not in _SYSTEM_FOLDERS]
-    return [folder / name for name in natsorted(shown, alg=ns.IGNORECASE)]
+    return [folder / name for name in natsorted(filter(_is_shown, names), alg=ns.IGNORECASE)]
 
 
 def source_names(paths: Sequence[Path]) -> list[str]:

@@ -16,14 +16,16 @@ class Clock:
     def __init__(self) -> None:
         self.last: float | None = None
         """The source's clock at the last frame, or None after a known break."""
+        self._before_break: float | None = None
         self._steps: deque[float] = deque(maxlen=_REMEMBERED_STEPS)
 
-    def advance(self, clock: float, after_rest: bool) -> float:
-        """Return the seconds that a frame stands for."""
-        last, self.last = self.last, clock
+    def advance(self, clock: float, after_rest: bool, alone: bool = False) -> float:
+        """Return the seconds that a frame stands for. Before a still that is `alone`, a break is a gap like another."""
+        is_break, last = self.last is None, self._before_break if alone else self.last
+        self.last = self._before_break = clock
         if last is None:
             return 0.0
         step = max(clock - last, 0.0)
-        usual = statistics.median_low(self._steps or [step])
+        usual = statistics.median_low(self._steps or [0.0 if is_break else step])
         self._steps.append(step)
         return step if step <= max(_GAP * usual, 2 * LONGEST_REST_SECONDS if after_rest else _NO_GAP) else usual

@@ -48,8 +48,10 @@ class LocalMonitor:
         )
         return copy.deepcopy(self, {id(one): one for one in shared})
 
-    def update(self, image: np.ndarray, seconds: float) -> Record:
-        """Take in the next frame, and return its record."""
+    def update(self, image: np.ndarray, seconds: float, alone: bool = False) -> Record:
+        """Take in the next frame, and return its record. `alone` is as in `Observation`."""
+        if alone:
+            self._planner.forget()
         glance = Glance(image)
         self._planner.follow(self.monitor.targets(), self.monitor.zone_bounds())
         plan = self._planner.plan(glance, seconds)
@@ -64,6 +66,7 @@ class LocalMonitor:
             frame=self.frames,
             time=seconds,
             clock=seconds,
+            alone=alone,
             width=glance.width,
             height=glance.height,
             thumbnail=glance.thumbnail.tobytes(),

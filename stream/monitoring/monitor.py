@@ -15,7 +15,7 @@ from .clock import Clock
 from .lines import Crossing, LineMap
 from .nudges import Nudges
 from .planning.cache import HypothesisCache
-from .planning.plan import THUMBNAIL_SHAPE, Observation, Target
+from .planning.plan import STILLS_SECONDS, THUMBNAIL_SHAPE, Observation, Target
 from .rules.judging import RuleJudge, Sighting
 from .settings import TrackingSettings
 from .setup import Assignment
@@ -26,6 +26,7 @@ from .tracks.visit import Visit, rounded
 from .zones import ZoneMap
 
 _AGAIN_STEP = 0.1  # seconds that another look at a paused frame counts for
+_LONE_STILL = 2 * STILLS_SECONDS  # the least that one counts for in tracking, though no time was watched before it
 _SMALLEST_JUMP = 1.0  # seconds
 
 
@@ -65,7 +66,7 @@ class Monitor:
         self.set_state("online")
         self._fit_to((observed.width, observed.height))
         self._follow_the_clock(observed)
-        self.last, self._step = observed, self._clock.advance(observed.clock, observed.after_rest)
+        self.last, self._step = observed, self._clock.advance(observed.clock, observed.after_rest, observed.alone)
         if observed.error:
             return self.moment() | {"detections": [], "error": observed.error}
         self.picture = None
@@ -84,7 +85,8 @@ class Monitor:
     def advance(self, seconds: float) -> None:
         """Let the last frame stand for so many seconds."""
         assert self.last
-        self._end(self.tracking.advance(self.hypotheses, seconds, self.picture), "left")
+        weight = max(seconds, _LONE_STILL) if self.last.alone else seconds
+        self._end(self.tracking.advance(self.hypotheses, weight, self.picture), "left")
         self._first_seen = {track: self._first_seen.get(track, self.last.time) for track in self.tracking.tracks}
         self.sightings = [self._follow(track, self.last) for track in self.tracking.tracks if track.confirmed]
         self._has_seen_anything |= bool(self.visits) or not (self.picture and is_dark(self.picture))

@@ -193,7 +193,7 @@ class Emitter:
             self._frames.write(record, source.live)
             self._publisher.publish("frame", record)
             zones = self.setup.names.by_name("zone", source.name, source.monitor.areas.zones)
-            self._video.write(record, searched.clock, zones)
+            self._video.write(record, searched.clock, zones, searched.alone)
         if self._publisher.wants_details and (detail := source.detail()):
             self._publisher.publish("detail", detail)
 

@@ -1,6 +1,6 @@
 """Putting a source's answers back in order."""
 
-from ..wire.link import SourceMessage
+from ..wire.link import Searched, SourceMessage
 
 
 class Reorder:
@@ -11,8 +11,13 @@ class Reorder:
 
     def __init__(self) -> None:
         self._held: dict[int, SourceMessage] = {}
+        self._released = -1
 
     def add(self, message: SourceMessage) -> list[SourceMessage]:
         """Return the messages that are now due, in order."""
+        if isinstance(message, Searched) and message.serial <= self._released:
+            return []  # a still that was sent again, in case a crash had lost it
         self._held[message.serial] = message
-        return [self._held.pop(number) for number in sorted(self._held) if number < message.settled]
+        due = [number for number in sorted(self._held) if number < message.settled]
+        self._released = max([self._released, *due])
+        return [self._held.pop(number) for number in due]

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ..media.writer import VideoWriter
 
 _MOST_WAITING_LINES = 10_000
+_STILL_SECONDS = 0.5  # for which the annotated video shows a still
 _RETRY_SECONDS = 2.0
 _PATIENCE_SECONDS = 1.0  # with a reader that takes nothing, at the end
 _APPENDING = os.O_WRONLY | os.O_APPEND | os.O_CREAT
@@ -139,12 +140,19 @@ class AnnotatedVideo:
         self._errors = errors
         self._writers: dict[str, VideoWriter] = {}
         self._retry_at: dict[str, float] = {}
+        self._next_at: dict[str, float] = {}
+        self._left_out: dict[str, float] = {}  # the seconds between stills
         self._spoiled_files: Counter[str] = Counter()
 
-    def write(self, record: Record, clock: float, zones: Mapping[str, Polygon]) -> None:
+    def write(self, record: Record, clock: float, zones: Mapping[str, Polygon], alone: bool = False) -> None:
         source = record["source"]
         if source not in self._paths or not self._may_write(source):
             return
+        if source in self._next_at:  # the frame before was a lone still
+            self._left_out[source] = clock - self._next_at.pop(source)
+        clock -= self._left_out.get(source, 0.0)
+        if alone:
+            self._next_at[source] = clock + _STILL_SECONDS
         from ..media.overlay import draw, draw_zones  # most runs never load Pillow in this process
         from ..media.writer import VideoWriter
 

@@ -28,7 +28,7 @@ class MonitoredSource:
         self.monitor = Monitor(name, settings.tracking, next_track)
         self.corrections = Corrections(self.monitor)
         self.media = Media(self.monitor, pictures, clips=settings.data is not None and settings.storage.clips)
-        self.counts = Counts(self.live)
+        self.counts = Counts(settings.drops_frames(name))
         self.published: dict[int, list[Record]] = {}
         """Of each open track, its `new` event and its last `update`."""
         self._failure: str | None = None

@@ -50,6 +50,10 @@ def looks_path(source: str) -> str:
     return f"looks/{file_name(source)}.looks"
 
 
+def ledger_path(source: str) -> str:
+    return f"stills/{file_name(source)}.read"
+
+
 def read_media(folder: Path, path: str) -> bytes:
     """Return the snapshot or clip at a path from an event, or nothing if there is none or the path leads elsewhere."""
     try:

@@ -5,6 +5,7 @@ import os
 from keepsight.engine import KeepsightError
 
 from ..logs import log
+from ..media.stills import is_dated, list_stills
 from ..monitoring.setup import Setup
 from ..records import STANDARD_OUTPUT
 from ..results.outputs import video_paths
@@ -39,10 +40,17 @@ def check_setup(settings: PipelineSettings, setup: Setup) -> None:
             raise KeepsightError(f"rules.{name}: {problem}")
         log.warning("The rule %r is not watched: %s", name, problem)
     for source, assignment in setup.assignments.items():
-        for id in [id for id, rule in assignment.rules.items() if rule.hours and not settings.is_live(source)]:
+        for id in [
+            id for id, rule in assignment.rules.items() if rule.hours and not _has_time_of_day(settings, source)
+        ]:
             name = setup.names.rules[id]
             log.warning("rules.%s: %s is a recording, with no time of day, so `hours` does not limit it", name, source)
     _check_labels(settings, setup)
+
+
+def _has_time_of_day(settings: PipelineSettings, source: str) -> bool:
+    path = settings.sources[source].path
+    return settings.is_live(source) or bool(path and path.is_dir() and is_dated(list_stills(path)))
 
 
 def _check_labels(settings: PipelineSettings, setup: Setup) -> None:

@@ -36,6 +36,7 @@ def run(
     decode_all: Annotated[
         bool, typer.Option("--decode-all", help="Decode every frame, even of a camera whose picture is still.")
     ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Read the stills of folders as they come.")] = False,
     realtime: Annotated[bool, typer.Option("--realtime", help="Pace files, and treat them as live.")] = False,
     loop: Annotated[bool, typer.Option("--loop", help="Repeat files.")] = False,
     start: Annotated[float | None, option("TIME", "Start files here: 90 or 1:30.", parser=seconds_in)] = None,

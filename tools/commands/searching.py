@@ -85,7 +85,7 @@ def detect(
 
 def find(
     model: options.ModelFile,
-    paths: Annotated[list[Path], argument("PATH", "Videos, and folders of them.")],
+    paths: Annotated[list[Path], argument("PATH", "Videos, folders of them, and folders of stills.")],
     output: Annotated[Path, option("DIR", "For thumbnails, and the state of the search.", "--output", "-o")] = Path(
         "keepsight-found"
     ),
@@ -113,14 +113,14 @@ def find(
 
     from ..finding.archive import ArchiveSearch, Spread, on_threads
     from ..finding.scanning import Question
-    from ..inputs import gather
+    from ..inputs import gather_recordings
     from ..progress import progress_bar
     from ..searching import known_label, load_for_search, thresholds_for, tutor_of
 
     if careful and ray is not None:
         raise KeepsightError("--careful runs on this computer alone; leave out --ray")
     settings = SearchOptions(0, min_size, max_size, resolution)
-    files, loaded = gather(paths, "videos"), load_for_search(model)
+    files, loaded = gather_recordings(paths), load_for_search(model)
     labels = tuple(known_label(loaded, name) for name in label or [])
     thresholds = thresholds_for(loaded, parse_thresholds(min_score))
     question = Question(settings, thresholds, step, labels, candidates, tutor_of(loaded) if careful else None)

@@ -17,10 +17,11 @@ from keepsight.engine import KeepsightError
 from keepsight.engine.compiled import Compiled
 from keepsight.engine.progress import Progress
 from keepsight.stream.cores import usable_cores
+from keepsight.stream.media.stills import list_stills
 
 from .appearances import Appearance, Findings, best_apart, joined
 from .journal import Journal
-from .pieces import Piece, Recording, cut
+from .pieces import Piece, Recording, cut, cut_stills
 from .rows import Rows
 from .scanning import Question, carried_on, search_piece
 
@@ -53,7 +54,7 @@ class ArchiveSearch:
         self._as_json = as_json
         self._began = time.monotonic()
         self._candidates: list[tuple[Recording, Appearance]] = []
-        self._files = self._appearances = self.unreadable = 0
+        self._files = self._stills = self._appearances = self.unreadable = 0
         self._seconds = self._longest_gap = 0.0
         self._resumed = False
 
@@ -93,8 +94,12 @@ class ArchiveSearch:
         spent = time.monotonic() - self._began
         speed = "" if self._resumed else f" in {spent:.1f} s, {self._seconds / spent:.0f} times real time"
         unreadable = f"; {self.unreadable} unreadable, listed above" if self.unreadable else ""
+        found = _counted(self._appearances, "appearance")
+        if self._stills and not self._files:
+            return f"{found} in {_counted(self._stills, 'still')}{unreadable}."
+        stills = f" and {_counted(self._stills, 'still')}" if self._stills else ""
         return (
-            f"{_counted(self._appearances, 'appearance')} in {_counted(self._files, 'file')}{unreadable}. "
+            f"{found} in {_counted(self._files, 'file')}{stills}{unreadable}. "
             f"Searched {timedelta(seconds=round(self._seconds))} of video{speed}. "
             f"An appearance briefer than {self._longest_gap:.1f} s may be missed; --step sets that."
         )
@@ -103,7 +108,12 @@ class ArchiveSearch:
         for done, path in enumerate(files):
             report("Opening the recordings", done / len(files))
             try:
-                yield cut(path, whole_files)
+                if not path.is_dir():
+                    yield cut(path, whole_files)
+                elif stills := list_stills(path, without=self._folder):
+                    yield cut_stills(path, stills, whole_files)
+                else:
+                    raise KeepsightError(f"{path} holds no photos or videos; check the path")
             except KeepsightError as error:
                 if len(files) == 1:
                     raise
@@ -115,8 +125,9 @@ class ArchiveSearch:
         if problem := next((part.problem for part in parts if part.problem), None):
             _log.error("%s", problem)
             self.unreadable += 1
-        else:
+        elif not recording.stills:
             self._files += 1
+        self._stills += recording.stills
         if damage := next((part.damage for part in parts if part.damage), None):
             _log.warning("%s %s; its good frames were searched", recording.path, damage)
         absence, count = self._question.longest_absence, self._question.candidates

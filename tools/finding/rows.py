@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from datetime import timedelta
 from pathlib import Path
 
 from ..table import csv_line
@@ -25,8 +24,8 @@ class Rows:
             print(csv_line(_COLUMNS), flush=True)
 
     def write(self, recording: Recording, seen: Appearance, candidate: bool = False) -> None:
-        began = recording.began
-        clock = (began + timedelta(seconds=seen.start)).isoformat(timespec="seconds") if began else None
+        moment = recording.clock(seen.start)
+        clock = moment.isoformat(timespec="seconds") if moment else None
         times = [round(time, 3) for time in (seen.start, seen.end)]
         best = round(seen.score, 4), round(seen.best_time, 3), [round(value) for value in seen.box]
         values = str(recording.path), seen.label, *times, clock, *best, str(self._save(recording, seen)), candidate

@@ -12,15 +12,18 @@ from keepsight.engine import Detection, Detector, KeepsightError
 from keepsight.engine.compiled import Compiled
 from keepsight.engine.detection import suppress
 from keepsight.engine.options import SearchOptions, Thresholds
+from keepsight.engine.pictures.photos import read_photo
 from keepsight.engine.pictures.pixels import encode_jpeg, surroundings
 from keepsight.stream.media.overlay import draw_box, label_colour
 from keepsight.stream.media.video import Frame, VideoFile
 from keepsight.stream.monitoring.local import LocalMonitor
+from keepsight.stream.monitoring.planning.plan import STILLS_SECONDS
 from keepsight.stream.monitoring.settings import MonitorSettings, Watched
 from keepsight.stream.monitoring.setup import Drawn, Setup
 from keepsight.stream.monitoring.tracks.track import Presence
 from keepsight.stream.monitoring.tracks.visit import Visit
 
+from ..inputs import Picture
 from ..searching import Searcher, searcher_for
 from .appearances import Appearance, Findings, best_apart, joined
 from .pieces import Piece
@@ -115,6 +118,8 @@ class _Scan:
     def search(self, piece: Piece, stop: threading.Event | None = None) -> Findings:
         """Search a piece, with what is known from those that this has searched before."""
         self._times, self._clear, self._faint = [], [], []
+        if piece.stills:
+            return self._search_stills(piece, stop)
         try:
             with VideoFile(piece.path, warn=False) as video:
                 for sample in samples(video, piece, self._question.step):
@@ -124,6 +129,20 @@ class _Scan:
                 return self._findings(piece, video.damage)
         except KeepsightError as error:
             return Findings(key=piece.key, problem=str(error))
+
+    def _search_stills(self, piece: Piece, stop: threading.Event | None) -> Findings:
+        damage = None
+        for number, still in enumerate(piece.stills):
+            if stop is not None and stop.is_set():
+                return Findings(key=piece.key, problem="interrupted")
+            try:
+                picture = Picture(number, still.time, read_photo(still.path), 0.0)
+            except KeepsightError as error:
+                damage = f"holds a picture that cannot be read ({error})"
+                continue
+            self._state.update(picture.image, still.time, alone=still.lasts > STILLS_SECONDS)
+            self._note(picture, self._state)
+        return self._findings(piece, damage)
 
     def _take(self, sample: Sample) -> None:
         """Search a sample and, if an object has come or gone since the last, the frames between."""
@@ -170,7 +189,7 @@ class _Scan:
         signs = {found.label: admit(found) for found in self._best(state) if admit(found, _SUSPICIOUS)}
         return set((signs | {visit.track.label: True for visit in self._in_view(state)}).items())
 
-    def _note(self, frame: Frame, state: LocalMonitor) -> None:
+    def _note(self, frame: Frame | Picture, state: LocalMonitor) -> None:
         for visit in self._in_view(state):  # it lasts through all that its track has lasted through
             stay = _sighting(frame, Detection(visit.track.label, 0, visit.box)).model_copy(
                 update={"start": visit.first_seen}
@@ -183,7 +202,7 @@ class _Scan:
                 self._faint = joined([*self._faint, _sighting(frame, found)], self._question.longest_absence)
 
 
-def _sighting(frame: Frame, found: Detection) -> Appearance:
+def _sighting(frame: Frame | Picture, found: Detection) -> Appearance:
     picture, left, top = surroundings(frame.image, found.box)
     scale = min(_THUMBNAIL_SIDE / max(picture.shape[:2]), 1)
     picture = cv2.resize(picture, [max(round(side * scale), 1) for side in picture.shape[1::-1]])

@@ -1,7 +1,9 @@
 """What a replay tells its user: how far it is, what it saw, and whether it is complete."""
 
+from datetime import datetime
+
 from keepsight.stream.pipeline import Outcome
-from keepsight.stream.records import Record
+from keepsight.stream.records import Record, is_unix_time
 from keepsight.stream.settings import PipelineSettings
 
 _MOST_VISITS = 50
@@ -16,10 +18,11 @@ def replay_progress(settings: PipelineSettings, status: Record) -> float | None:
         playback = source["playback"]
         if not playback or not playback["duration"]:
             return None
-        length = min(playback["duration"], settings.stop or playback["duration"]) - settings.start
+        start, stop = settings.stretch(playback["began"])
+        length = min(playback["duration"], stop or playback["duration"]) - start
         total += length
-        done += length if source["state"] == "finished" else playback["position"] - settings.start
-    return min(max(done / total, 0.0), 1.0)
+        done += length if source["state"] == "finished" else playback["position"] - start
+    return min(max(done / (total or 1), 0.0), 1.0)
 
 
 def summary(outcome: Outcome) -> str:
@@ -30,7 +33,7 @@ def summary(outcome: Outcome) -> str:
     for name, source in sources.items():
         own = sorted((visit for visit in visits if visit["source"] == name), key=lambda visit: visit["first_seen"])
         lines.append(f"{name}: {source['frames']} frames, {len(own) or 'no'} visit{'' if len(own) == 1 else 's'}")
-        origin = began if source["live"] and began else 0.0
+        origin = began if source["live"] and source["playback"] and began else 0.0
         lines += [_visit_line(visit, origin) for visit in own[:_MOST_VISITS]]
         if len(own) > _MOST_VISITS:
             lines.append(f"  and {len(own) - _MOST_VISITS} more; --events FILE lists them all")
@@ -60,5 +63,7 @@ def _visit_line(visit: Record, origin: float) -> str:
 
 
 def _clock(seconds: float) -> str:
+    if is_unix_time(seconds):
+        return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"
     minutes, seconds = divmod(round(max(seconds, 0), 1), 60)
     return f"{int(minutes // 60)}:{int(minutes % 60):02}:{seconds:04.1f}"

@@ -12,6 +12,8 @@ from keepsight.engine.sizes import MOST_ZOOM
 from ...records import Message
 
 THUMBNAIL_SHAPE = (120, 160, 3)
+STILLS_SECONDS = 10.0
+"""Frames that are further apart than this must each speak for themselves."""
 
 _FARTHEST = 1e6  # pixels from the origin
 _Place = Annotated[float, Field(ge=-_FARTHEST, le=_FARTHEST)]
@@ -88,6 +90,8 @@ class Observation(Message):
     """Another look at the frame on which a file is paused. It gets no frame record."""
     after_rest: bool = False
     """The frames since the last were not decoded, because the picture stood still."""
+    alone: bool = False
+    """It is a still, and the next is not expected within `STILLS_SECONDS`."""
     width: int
     height: int
     thumbnail: bytes = b""

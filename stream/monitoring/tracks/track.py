@@ -10,6 +10,7 @@ from keepsight.engine.looks.comparing import Comparison
 from keepsight.engine.looks.look import Picture
 from keepsight.engine.looks.memory import Memory
 
+from ..planning.plan import STILLS_SECONDS
 from .motion import Motion, blend
 from .place import Place
 
@@ -24,7 +25,6 @@ SAME_PLACE = 0.5
 JUDGE_SECONDS = 0.4
 """Between two looks at a place."""
 
-_STILLS_SECONDS = 10.0  # between frames that must each speak for themselves
 _FOLLOW_SECONDS = 4.0  # for which looks alone follow a thing that moves, after a sure detection
 _TRUSTED_SECONDS = 600.0  # of clear detections, which count as a sure one
 _REST_RADIUS = 0.15  # of the object's size
@@ -51,7 +51,7 @@ class Frame(NamedTuple):
 
     @property
     def stands_alone(self) -> bool:
-        return self.seconds > _STILLS_SECONDS
+        return self.seconds > STILLS_SECONDS
 
 
 class Track:

@@ -127,3 +127,16 @@ def test_an_object_at_rest_lasts_through_a_cover_and_a_night_as_it_does_in_a_run
     record(Path("days.mp4"), shown, group=1, times=range(len(shown)))
     (row,) = keepsight("find", demo_model, "days.mp4", "--json").records
     assert (row["start"], row["end"], row["score"] > 0.9) == (0, 24, True)
+
+
+@pytest.mark.parametrize("piece_stills", [200, 2])
+def test_dated_stills_are_one_recording_and_one_still_is_enough(demo_model, monkeypatch, piece_stills):
+    monkeypatch.setattr(pieces, "_PIECE_STILLS", piece_stills)
+    Path("2026-03-14").mkdir()
+    for hour, labels in enumerate([["robot"]] * 4 + [[], ["clock"], []], start=10):
+        cv2.imwrite(f"2026-03-14/{hour}-00-00.png", desk(*labels))
+    for _ in range(2):  # the second search must not take the first one's thumbnails for stills
+        done = keepsight("find", demo_model, ".", "--json")
+        rows = [(row["label"], row["clock"], row["end"] - row["start"]) for row in done.records]
+        assert rows == [("robot", "2026-03-14T10:00:00", 3 * 3600), ("clock", "2026-03-14T15:00:00", 0)]
+        assert "2 appearances in 7 stills" in done.err and "Leaving out" not in done.err
