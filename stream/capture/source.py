@@ -58,8 +58,8 @@ class CapturedSource:
         self._has_tracks = False
         self._earlier = FrameCounts()  # of the capture processes before this one
         self._searched = self._lost = 0
-        self._when_done: dict[int, Callable[[], object]] = {}  # by serial
-        self._unconfirmed: list[Searched] = []  # a watched folder's stills, which a crash of results must not lose
+        self._still: Task | None = None  # of a watched folder, until results has dealt with it
+        self._to_repeat: dict[type, SourceMessage] = {}  # its last notice, and that still's answer
         self._silence: Notice | None = None  # why no frames are coming, if none are
 
     def start(self, bookmark: Bookmark) -> None:
@@ -77,10 +77,12 @@ class CapturedSource:
 
         A file runs at most `window` messages ahead of results, which is what makes it wait. Frames that are
         caught up on come faster than in life, so each waits until the planner knows what the one before showed.
+        A watched folder's stills go one at a time, so that one which a crash of results loses can be sent again.
         """
         while True:
             ahead = self._next_serial - self._done
-            if not (item := self.inbox.take(worker_free and (self.inbox.live or ahead <= window), ahead <= 1)):
+            has_room = not self._still if isinstance(self.reader, Watcher) else self.inbox.live or ahead <= window
+            if not (item := self.inbox.take(worker_free and has_room, ahead <= 1)):
                 return None
             serial = self._next_serial
             self._next_serial += 1
@@ -90,12 +92,11 @@ class CapturedSource:
                 self.search_in_full()
                 self._send(notice)
                 continue
-            if item.when_done:
-                self._when_done[serial] = item.when_done
             if item.alone:
                 self.search_in_full()
             plan = SearchPlan() if item.again else self._planner.plan(item.glance, item.clock)
             task = Task(self.name, serial, item, self.inbox.live, plan)
+            self._still = task if item.when_done else None
             self.open_serials.add(serial)
             self.history.add(serial, item.frame, item.image, self._done, self._has_tracks)
             if plan.whole or plan.tiles:
@@ -134,9 +135,10 @@ class CapturedSource:
     def note_done(self, done: Done) -> None:
         self._done, self._has_tracks = done.serial, bool(done.targets)
         self._planner.follow(done.targets, done.zones)
-        self._unconfirmed = [message for message in self._unconfirmed if message.serial > done.serial]
-        for serial in [serial for serial in self._when_done if serial <= done.serial]:
-            self._when_done.pop(serial)()
+        if self._still and self._still.serial == done.serial and (when_done := self._still.captured.when_done):
+            self._still = None
+            self._to_repeat.pop(Searched, None)
+            when_done()
         if self.clip_buffer and self._silence and done.serial >= self._silence.serial:
             self.clip_buffer.flush()
 
@@ -146,12 +148,11 @@ class CapturedSource:
     def resend_state(self) -> None:
         """Tell a restarted results process what it may have missed."""
         self.search_in_full()
-        for message in self._unconfirmed:
-            self._to_results(message)
-        if self._silence:
+        if self._to_repeat:
+            for message in sorted(self._to_repeat.values(), key=lambda message: message.serial):
+                self._send(message)
+        elif self._silence:
             self._send(self._silence)
-        elif self.started and isinstance(self.reader, Watcher):  # its next still may be an hour away
-            self.reader.announce_again()
 
     def is_resting(self) -> bool:
         return not self.open_serials and isinstance(self.reader, Camera) and self.reader.is_resting()
@@ -170,8 +171,8 @@ class CapturedSource:
 
     def _send(self, message: SourceMessage) -> None:
         message = message.model_copy(update={"settled": self._settled(), "counts": self.counts()})
-        if isinstance(self.reader, Watcher) and isinstance(message, Searched):
-            self._unconfirmed.append(message)
+        if isinstance(self.reader, Watcher):
+            self._to_repeat[type(message)] = message
         self._to_results(message)
 
     def _settled(self) -> int:

@@ -90,9 +90,6 @@ class Watcher:
     def stop(self) -> None:
         self._stopped.set()
 
-    def announce_again(self) -> None:
-        self._online = None
-
     def read(self, bookmark: Bookmark) -> None:
         self._frame, self._clock, self._taken = bookmark.frame, bookmark.clock, bookmark.position or math.inf
         while not self._stopped.is_set():

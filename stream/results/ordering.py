@@ -11,13 +11,13 @@ class Reorder:
 
     def __init__(self) -> None:
         self._held: dict[int, SourceMessage] = {}
-        self._released = -1
+        self._last_searched = -1
 
     def add(self, message: SourceMessage) -> list[SourceMessage]:
         """Return the messages that are now due, in order."""
-        if isinstance(message, Searched) and message.serial <= self._released:
-            return []  # a still that was sent again, in case a crash had lost it
+        if isinstance(message, Searched):
+            if message.serial == self._last_searched:
+                return []  # a still that was sent again, in case a crash had lost it
+            self._last_searched = message.serial
         self._held[message.serial] = message
-        due = [number for number in sorted(self._held) if number < message.settled]
-        self._released = max([self._released, *due])
-        return [self._held.pop(number) for number in due]
+        return [self._held.pop(number) for number in sorted(self._held) if number < message.settled]
