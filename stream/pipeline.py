@@ -16,6 +16,7 @@ from .cores import usable_cores
 from .records import Record
 from .service import Plan, Service
 from .settings import PipelineSettings
+from .store.bookmarks import enlist
 from .store.database import hold_folder, last_seq, open_for_reading, open_unless_full
 from .store.reading import read_events
 from .supervisor.checks import check_settings
@@ -58,6 +59,8 @@ def run_pipeline(
         store = open_unless_full(plan.store_folder, durable=settings.data is not None)
         with closing(store or open_for_reading(plan.store_folder)) as store:
             plan = replace(plan, first_seq=last_seq(store))
+        destinations = {key: types for service in services for key, types in service.destinations.items()}
+        enlist(plan.store_folder, destinations, plan.first_seq)
         stopping = threading.Event()
         stack.callback(stopping.set)
         status = Supervisor(plan, workers, services).run(partial(provide_model, plan, stopping), observe)

@@ -1,7 +1,7 @@
 """What a process of the pipeline is, and what it is given when it starts."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from .client.control import Control
 from .client.feed import Feed
 from .settings import PipelineSettings
+from .store.bookmarks import Types
 from .wire.endpoints import PrivateEndpoints
 
 Moment = Literal["start", "stop"]
@@ -62,7 +63,7 @@ class Context:
 
     def feed(self, *kinds: str, since: int | None = None) -> Feed:
         """Subscribe from the inside, which `--wait-for-subscriber` does not count."""
-        return Feed(self.plan.endpoints.publish, kinds, since)
+        return Feed(self.plan.endpoints.publish, kinds, since, requests=self.plan.endpoints.requests)
 
 
 class Service(NamedTuple):
@@ -74,3 +75,5 @@ class Service(NamedTuple):
     arguments: tuple[object, ...] = ()
     awaited_at: Moment | None = None
     """When the pipeline waits for its `Context.ready`: before the first frame, or before it stops."""
+    destinations: Mapping[str, Types] = {}
+    """Those that it delivers to, by the key of their bookmarks."""

@@ -95,7 +95,7 @@ def test_ray_is_advised_and_joined_without_usage_statistics(monkeypatch):
 def test_a_phones_service_gets_no_login_from_netrc_and_a_proxy_nothing_unencrypted(proxy, netrc):
     pytest.importorskip("apprise")
     with mock.patch.dict(os.environ, proxy | netrc), web_server() as (address, posts):
-        assert Recipient(1, f"json://{address}/sesame").send("Title", "Text", None)
+        assert Recipient(1, f"json://{address}/sesame").tell("Title", "Text", b"") is None
     assert ["Authorization" in headers for _, headers in posts] == [False]
 
 

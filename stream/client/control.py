@@ -132,6 +132,9 @@ class Control:
     def set_identity(self, source: str, track: int, identity: str) -> None:
         self._ask(requests.SetIdentity, source=source, track=track, identity=identity)
 
+    def set_destinations(self, destinations: list[Record]) -> None:
+        self._ask(requests.SetDestinations, destinations=destinations)
+
     def count(self, name: str, amount: int = 1) -> None:
         """Add to one of the status's counters."""
         self._ask(requests.Count, name=name, amount=amount)

@@ -39,10 +39,15 @@ class Feed:
         since: int | None = None,
         key: str | os.PathLike[str] | None = None,
         source: str | None = None,
+        requests: str | None = None,
     ) -> None:
-        """`source` narrows frames and details only: a gap in the events shows only to one who gets them all."""
+        """`source` narrows frames and details only: a gap in the events shows only to one who gets them all.
+
+        `requests` is the socket to ask in place of the one that the heartbeat names, which may want a key.
+        """
         self.control: Control | None = None
         self._endpoint = endpoint
+        self._requests = requests
         self._kinds = frozenset(kinds)
         self._source = source
         self._key = Key.load(key) if key else None
@@ -130,7 +135,7 @@ class Feed:
         if status["run"] != earlier.get("run"):
             if self.control:
                 self.control.close()
-            self.control = Control(reached_through(status["requests"], self._endpoint), self._key)
+            self.control = Control(self._requests or reached_through(status["requests"], self._endpoint), self._key)
             self._frames_due, self._retry_at = None, 0.0
         if "frame" in self._kinds:
             self._count_frames(earlier, status)

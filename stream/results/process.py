@@ -187,6 +187,7 @@ class Results:
             "model": emitter.model,
             "workers": self._report.workers if capture_alive else [],
             "processes": self._supervision.processes,
+            "destinations": self._requests.destinations,
             "counters": dict(counters),
             "unwritable": emitter.journal.errors.unwritable | emitter.file_errors.unwritable | self._report.unwritable,
             "sources": [one.describe(self._report.sources.get(name, {})) for name, one in emitter.sources.items()],

@@ -64,6 +64,7 @@ class RequestServer:
     ) -> None:
         self.malformed = Trouble()
         self.counts: Counter[str] = Counter()
+        self.destinations: list[Record] = []
         self._plan = plan
         self._emitter = emitter
         self._status = status
@@ -141,6 +142,8 @@ class RequestServer:
                 )
             case requests.Count():
                 self.counts[request.name] += request.amount
+            case requests.SetDestinations():
+                self.destinations = request.destinations
             case requests.SetModel():
                 self._set_model(request, payload)
             case requests.SetArea():

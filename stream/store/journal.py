@@ -17,7 +17,7 @@ from ..write_faults import WriteFaults
 from .database import explained, last_seq, open_for_reading, open_for_writing, open_unless_full
 from .layout import DATABASE, RESERVE
 
-_MOST_UNSAVED = 10_000
+MOST_UNSAVED = 10_000
 _RETRY_SECONDS = 2.0
 _RESERVE = struct.Struct("<QQ")  # the last seq and the highest track number that were published but not stored
 
@@ -28,7 +28,7 @@ class Journal:
     def __init__(self, folder: Path, durable: bool) -> None:
         self.run = secrets.token_hex(4)
         self.errors = WriteFaults()
-        self.unsaved: deque[tuple[Record, float]] = deque(maxlen=_MOST_UNSAVED)
+        self.unsaved: deque[tuple[Record, float]] = deque(maxlen=MOST_UNSAVED)
         self._folder = folder
         self._durable = durable
         self._connection = open_unless_full(folder, durable)

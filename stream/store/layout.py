@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 from urllib.parse import quote
 
+BOOKMARKS = "bookmarks.json"
 DATABASE = "events.sqlite"
 DRAWN = "zones.json"
 LOCK = "lock"

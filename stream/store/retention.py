@@ -6,7 +6,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from keepsight.engine import KeepsightError
 
 from ..logs import Trouble
 from ..settings import PipelineSettings
+from .bookmarks import awaited_after
 from .database import open_for_writing
 from .layout import MEDIA
 from .uptime import Span, Uptime
@@ -25,15 +26,23 @@ _BATCH = 500  # events to a transaction, so that the journal never waits long
 _EVENTS_SHARE = 0.5  # of the size; within it, pictures go first, since they are far larger
 _SHORTEST_REST_SECONDS = 5.0
 _REST_PER_WORK = 200
-_TOO_OLD = """WHERE stored < ? AND NOT EXISTS (
-    SELECT * FROM json_each(?) WHERE stored BETWEEN json_extract(value, '$[0]') AND json_extract(value, '$[1]'))"""
+_AWAITED = "EXISTS (SELECT * FROM json_each(:awaited) WHERE key = events.type AND seq > value)"
+_TOO_OLD = """AND stored < :oldest AND NOT EXISTS (SELECT * FROM json_each(:recent)
+    WHERE stored BETWEEN json_extract(value, '$[0]') AND json_extract(value, '$[1]'))"""
 _FIRST_STORED = "ORDER BY seq"  # which, unlike the time of day, never goes back
+_AWAITED_PICTURES = "SELECT json_extract(record, '$.snapshot') FROM events WHERE type = ? AND seq > ?"
 
 
 class RetentionLimits(NamedTuple):
     seconds: float
     size: float
     """In bytes."""
+
+
+class _File(NamedTuple):
+    path: str
+    size: int
+    too_old: bool
 
 
 def limits_of(settings: PipelineSettings) -> RetentionLimits:
@@ -59,14 +68,20 @@ def keep_within(folder: Path, limits: RetentionLimits, stopping: threading.Event
 
 
 def prune(folder: Path, limits: RetentionLimits, now: float, recent: Sequence[Span] = ()) -> None:
-    """Remove what was stored too long ago and in no `recent` span, and then the oldest until the rest fits."""
-    oldest = now - limits.seconds
+    """Remove what was stored too long ago and in no `recent` span, and then the oldest until the rest fits.
+
+    An alert that waits for a destination is spared, with its picture.
+    """
+    oldest, awaited = now - limits.seconds, awaited_after(folder)
+    values = {"oldest": oldest, "recent": json.dumps(recent), "awaited": json.dumps(awaited)}
     with closing(open_for_writing(folder)) as connection:
         room = limits.size - min(_size(connection), _EVENTS_SHARE * limits.size)
-        _remove_media(folder / MEDIA, oldest, recent, room)
-        while _remove_events(connection, _TOO_OLD, (oldest, json.dumps(recent))):
+        files = _list_media(folder / MEDIA, oldest, recent)  # first, so that each picture's alert is stored by now
+        rows = (row for after in awaited.items() for row in connection.execute(_AWAITED_PICTURES, after))
+        _remove_media(files, {str(folder / path) for (path,) in rows if path}, room)
+        while _remove_events(connection, _TOO_OLD, values):
             pass
-        while _size(connection) > _EVENTS_SHARE * limits.size and _remove_events(connection, _FIRST_STORED):
+        while _size(connection) > _EVENTS_SHARE * limits.size and _remove_events(connection, _FIRST_STORED, values):
             pass
 
 
@@ -74,8 +89,8 @@ def _size(connection: sqlite3.Connection) -> int:
     return connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
 
 
-def _remove_events(connection: sqlite3.Connection, selection: str, values: Sequence[object] = ()) -> bool:
-    query = f"SELECT seq, source, track FROM events {selection} LIMIT {_BATCH}"
+def _remove_events(connection: sqlite3.Connection, selection: str, values: Mapping[str, object]) -> bool:
+    query = f"SELECT seq, source, track FROM events WHERE NOT {_AWAITED} {selection} LIMIT {_BATCH}"
     if not (expired := connection.execute(query, values).fetchall()):
         return False
     with connection:
@@ -89,16 +104,22 @@ def _remove_events(connection: sqlite3.Connection, selection: str, values: Seque
     return True
 
 
-def _remove_media(media: Path, oldest: float, recent: Sequence[Span], room: float) -> None:
+def _list_media(media: Path, oldest: float, recent: Sequence[Span]) -> list[_File]:
+    """Return the files, the newest first."""
     files = []
     for parent, _, names in os.walk(media):
         for name in names:
             with suppress(OSError):
                 facts = os.stat(path := os.path.join(parent, name))
                 files.append((_span_number(facts.st_mtime, oldest, recent), -facts.st_mtime, facts.st_size, path))
-    for span, _, size, path in sorted(files):
+    return [_File(path, size, too_old=span == math.inf) for span, _, size, path in sorted(files)]
+
+
+def _remove_media(files: list[_File], spared: set[str], room: float) -> None:
+    room -= sum(file.size for file in files if file.path in spared)
+    for path, size, too_old in (file for file in files if file.path not in spared):
         room -= size
-        if room < 0 or span == math.inf:
+        if room < 0 or too_old:
             with suppress(OSError):
                 os.remove(path)
 

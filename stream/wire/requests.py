@@ -148,6 +148,13 @@ class Count(Message):
     amount: _Number = 1
 
 
+class SetDestinations(Message):
+    """What waits for each destination of events, and its last error, for the status."""
+
+    kind: Literal["set_destinations"] = "set_destinations"
+    destinations: list[dict[str, str | bool | int | float | None]]
+
+
 class Supervise(Message):
     """The supervisor says which processes there are, and whether the pipeline should start or stop."""
 
@@ -159,5 +166,5 @@ class Supervise(Message):
 HistoryQuestion = GetEvents | GetVisits | GetReport | GetNames
 Question = GetState | HistoryQuestion | GetDetail | GetMedia | GetPicture
 """Served to anyone who may subscribe."""
-Command = SetModel | SetArea | SetRule | SetIdentity | Correct | Playback | Count | Supervise
+Command = SetModel | SetArea | SetRule | SetIdentity | Correct | Playback | Count | SetDestinations | Supervise
 """Served only on the private socket."""

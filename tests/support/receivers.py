@@ -18,12 +18,16 @@ MOSQUITTO = shutil.which("mosquitto", path=os.pathsep.join([os.environ["PATH"], 
 
 @contextmanager
 def web_server(answer=lambda _: 200):
-    """Yield its host and port, and the (JSON, headers) posted so far. `answer` gives each status; None hangs up."""
+    """Yield its host and port, and the (JSON, headers) posted so far. `answer` gives each status; None hangs up.
+
+    A body that is a JPEG is given as bytes.
+    """
     posts = []
 
     class Receiver(BaseHTTPRequestHandler):
         def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            body = body if body.startswith(b"\xff\xd8") else json.loads(body)
             posts.append((body, self.headers))
             if status := answer(body):
                 self.send_response(status)

@@ -103,7 +103,7 @@ class Presence:
             topics.append(self.topics.rule(event["source"], event["rule"], "image"))
         if event["type"] == "end":
             self._see(event, 0)
-        if event["type"] in ("new", "end", "alert"):
+        if event["type"] in ("new", "end", "alert") and "label" in event:
             topics.append(self.topics.subject(Subject(event["source"], None, event["label"]), "image"))
         return self._paths(event, topics)
 

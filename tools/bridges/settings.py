@@ -2,12 +2,13 @@
 
 import re
 from importlib.util import find_spec
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, TypeAdapter, ValidationError
 
 from keepsight.engine import KeepsightError
 from keepsight.stream.records import LocalPath, NotNegative, Positive, Section
+from keepsight.stream.store.bookmarks import Types, key_of
 
 
 def _plain_topic(topic: str) -> str:
@@ -75,7 +76,7 @@ class WebhookSettings(Section):
     timeout: Positive = 5.0
     """Seconds to wait for each answer."""
     retries: Annotated[int, Field(ge=0, le=10)] = 3
-    """Further tries for one event, with growing pauses. Later events wait meanwhile."""
+    """Further tries for an event that is answered with status 500. Alerts and clears have no such limit."""
 
 
 class NotifySettings(Section):
@@ -83,6 +84,32 @@ class NotifySettings(Section):
 
     urls: Annotated[tuple[SecretStr, ...], BeforeValidator(_listed), Field(min_length=1)]
     types: tuple[Literal["alert", "clear"], ...] = ("alert", "clear")
+
+
+class Address(NamedTuple):
+    """One destination of events."""
+
+    key: str
+    """Of its bookmark."""
+    types: Types
+    settings: MqttSettings | WebhookSettings | NotifySettings
+    number: int = 1
+    """Which of the `urls` of [notify] it is."""
+
+
+def addresses_of(
+    mqtt: MqttSettings | None, webhook: WebhookSettings | None, notify: NotifySettings | None
+) -> list[Address]:
+    """A destination stays the same one when its headers or the broker's login change."""
+    addresses = []
+    if mqtt:
+        addresses.append(Address(key_of(f"mqtt {mqtt.host} {mqtt.port} {mqtt.topic}"), None, mqtt))
+    if webhook:
+        addresses.append(Address(key_of(f"webhook {webhook.url.get_secret_value()}"), webhook.types, webhook))
+    if notify:
+        for number, url in enumerate(notify.urls, start=1):
+            addresses.append(Address(key_of(f"notify {url.get_secret_value().strip()}"), notify.types, notify, number))
+    return list({address.key: address for address in addresses}.values())
 
 
 def check_mqtt() -> None:

@@ -140,8 +140,10 @@ def notify(
         raise KeepsightError(f"{config} has no [notify] table; add one with `urls`, as in docs/alerts.md")
     jpeg, failed = encode_jpeg(image_at(0)), []
     for recipient in recipients(settings):
-        if recipient.send("Keepsight", "This is a test. Alerts will come like this, with a picture.", jpeg):
+        if not (failure := recipient.tell("Keepsight", "This is a test. Alerts come like this, with a picture.", jpeg)):
             print(f"Sent to {recipient.name}")
+        elif recipient.may_mind_picture(failure) and not recipient.tell("Keepsight", "This is a test.", b""):
+            print(f"Sent to {recipient.name}, but only the text. With the picture, {failure.reason}")
         else:
             failed.append(recipient.name)
     if failed:

@@ -14,7 +14,7 @@ from keepsight.stream.service import Service
 from keepsight.stream.settings import SourceSettings
 
 from ..bridges.notify import recipients
-from ..bridges.settings import check_mqtt
+from ..bridges.settings import addresses_of, check_mqtt
 from ..thresholds import parse_scores
 from ..viewer.access import check_viewer
 from .data_folder import default_folder
@@ -79,12 +79,12 @@ def _services(settings: RunSettings) -> Iterator[Service]:
         yield Service("viewer", "keepsight.tools.viewer.server:run_viewer", (settings.viewer,))
     if settings.mqtt:
         check_mqtt()
-        yield Service("mqtt", "keepsight.tools.bridges.mqtt:run_mqtt", (settings.mqtt,), awaited_at="stop")
-    if settings.webhook:
-        yield Service("webhook", "keepsight.tools.bridges.webhook:run_webhook", (settings.webhook,), awaited_at="stop")
     if settings.notify:
         recipients(settings.notify)
-        yield Service("notify", "keepsight.tools.bridges.notify:run_notify", (settings.notify,), awaited_at="stop")
+    if addresses := addresses_of(settings.mqtt, settings.webhook, settings.notify):
+        function = "keepsight.tools.bridges.process:run_delivery"
+        destinations = {address.key: address.types for address in addresses}
+        yield Service("delivery", function, (addresses,), awaited_at="stop", destinations=destinations)
     if settings.identity:
         function = "keepsight.stream.identity.service:run_identity"
         yield Service("identity", function, (settings.identity,), awaited_at="start")

@@ -21,6 +21,11 @@ _SOURCE_METRICS = (
     (CounterMetricFamily, "dropped_frames", "dropped", "Live frames dropped because no worker was free"),
     (CounterMetricFamily, "skipped_frames", "skipped", "Frames left out by max_fps"),
 )
+_DESTINATION_METRICS = (
+    ("waiting_events", "waiting", "Events that wait for a destination, alerts included"),
+    ("waiting_alerts", "waiting_alerts", "Alerts that wait for a destination"),
+    ("delivery_failing", "failing", "Whether the last try failed"),
+)
 
 
 class MonitoringRoutes:
@@ -84,6 +89,16 @@ class Metrics(Collector):
 
         faults = {(kind,): count for kind, count in status["counters"].items()}
         yield _filled(CounterMetricFamily("keepsight_faults", "Faults that were survived", labels=["kind"]), faults)
+        yield from _delivery_metrics(status.get("destinations", []))
+
+
+def _delivery_metrics(destinations: list[Record]) -> Iterator[Metric]:
+    for name, key, meaning in _DESTINATION_METRICS:
+        values = {(destination["name"],): destination[key] for destination in destinations}
+        yield _filled(GaugeMetricFamily(f"keepsight_{name}", meaning, labels=["destination"]), values)
+    errors = {(one["name"], one["error"]): one["error_time"] for one in destinations if one["error"]}
+    name, meaning = "keepsight_delivery_error_timestamp_seconds", "When the last error was"
+    yield _filled(GaugeMetricFamily(name, meaning, labels=["destination", "error"]), errors)
 
 
 def _filled(family: CounterMetricFamily | GaugeMetricFamily, values: dict) -> Metric:

@@ -75,6 +75,7 @@ def build_app(
             "notice": notice,
             "stored": pipeline.status.get("stored"),
             "unwritable": pipeline.status.get("unwritable", {}),
+            "destinations": pipeline.status.get("destinations", []),
             "labels": model["labels"],
             "sources": [describe_source(source, pipeline.is_stalled(source["name"])) for source in sources],
             "teaching": teaching and teaching.describe(model["objects"]),

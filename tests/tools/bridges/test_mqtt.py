@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -27,6 +29,7 @@ def broker(tmp_path):
 def test_sensors_follow_the_scene_through_every_kind_of_restart(tmp_path, demo_model, broker):
     filming.write_video(tmp_path / "desk.mp4", [scene.compose([scene.Pose("robot", 80, 110)], size=(320, 240))[0]] * 50)
     (tmp_path / "settings.toml").write_text(f"""
+        data = "data"
         [sources."desk #1"]
         path = "desk.mp4"
         objects = ["robot", "clock"]
@@ -52,6 +55,12 @@ def test_sensors_follow_the_scene_through_every_kind_of_restart(tmp_path, demo_m
         assert broker.history(sensors["robot picture"]["image_topic"])[-1].startswith(b"\xff\xd8")
         assert [json.loads(event) for event in broker.history("keepsight/events")][:2] == run.events()[:2]
 
+        # An event that the store cannot take, as on a full disk, is delivered all the same.
+        with closing(sqlite3.connect(tmp_path / "data" / "events.sqlite")) as blocker:
+            blocker.execute("BEGIN IMMEDIATE")
+            run.control.set_identity("desk #1", run.events("new")[0]["track"], "Robbie")
+            run.wait_for(lambda: "Robbie" in broker.history("keepsight/events")[-1])
+
         broker.heard.clear()
         broker.client.publish("homeassistant/status", "online")
         run.wait_for(lambda: broker.says(STATUS, "online") and broker.sensors() == sensors)
@@ -63,7 +72,7 @@ def test_sensors_follow_the_scene_through_every_kind_of_restart(tmp_path, demo_m
         # The bridge dies. Its successor removes a sensor of which it finds only the retained message.
         stale = next(topic for topic, _ in broker.heard if "config" in topic).replace("/config", "_old/config")
         broker.client.publish(stale, json.dumps({"name": "old"}), qos=1, retain=True).wait_for_publish()
-        os.kill(run.pids("mqtt")[0], signal.SIGKILL)
+        os.kill(run.pids("delivery")[0], signal.SIGKILL)
         run.wait_for(lambda: "offline" in broker.history(STATUS))
         run.wait_for(lambda: broker.says(f"{DESK}/status", "online") and broker.says(stale, ""))
         assert set(broker.history(sensors["robot"]["state_topic"])) == {"ON"}

@@ -32,6 +32,16 @@ def test_a_rule_made_in_the_page_raises_an_alert_with_its_picture(desk, visit):
     assert rules(desk) == {}
 
 
+def test_what_waits_for_a_destination_is_shown_with_its_last_error(desk, visit):
+    page = visit("alerts")
+    backlog = {"name": "the webhook", "waiting": 12, "waiting_alerts": 1, "failing": True}
+    desk.run.control.set_destinations([backlog | {"error": "it answered 503", "error_time": 1.7e9}])
+    for words in "The webhook", "12 events, with 1 alert", "it answered 503", "failing":
+        expect(page.locator(".destination")).to_contain_text(words)
+    desk.run.control.set_destinations([])
+    expect(page.get_by_label("Delivery")).to_be_hidden()
+
+
 def test_a_rule_for_a_line_is_edited_without_overwriting_another_tabs_edit_unasked(desk, visit):
     desk.draw("line", gate=[[0.5, 0], [0.5, 1]])
     page = visit("alerts")

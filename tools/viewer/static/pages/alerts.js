@@ -3,7 +3,7 @@
 import { attempt, get, keepLoaded, replace } from "../api.js";
 import { button, element, emptyState, iconButton, pageLink, panel, setRows, setText } from "../dom.js";
 import { live } from "../live.js";
-import { duration, sentence } from "../words.js";
+import { count, duration, moment, sentence } from "../words.js";
 import { eventKey, eventRow } from "./event-row.js";
 import { editRule } from "./rule-form.js";
 import { VOUCH, followAbsences, vouchButton } from "./vouching.js";
@@ -27,7 +27,26 @@ export function alertsPage(_query, signal) {
   live.when((status) => [status.commands, status.labels, standings(status)], rules.refresh, signal);
   const add = live.status.teaching && button("New rule", () => editRule(null), { kind: "primary", symbol: "add" });
   const history = element("a", { href: pageLink("review", { show: "alerts" }) }, "History");
-  return element("div.halves", {}, panel("Rules", add, rules.parts), panel("Latest alerts", history, alerts.parts));
+  return element("div.halves", {}, panel("Rules", add, rules.parts), panel("Latest alerts", history, alerts.parts), deliveryPanel(signal));
+}
+
+function deliveryPanel(signal) {
+  const list = element("ol.events");
+  const section = panel("Delivery", null, list);
+  const show = (destinations) => {
+    section.hidden = destinations.length === 0;
+    setRows(list, destinations, destinationRow);
+  };
+  live.when((status) => status.destinations, show, signal);
+  return section;
+}
+
+function destinationRow({ name, waiting, waiting_alerts: alerts, failing, error, error_time: time }) {
+  const backlog = waiting ? `Waiting: ${count(waiting, "event")}, with ${count(alerts, "alert")}` : "Nothing waits";
+  const problem = error && element("small", {}, `Last error, at ${moment(time)}: ${error}`);
+  const text = element("span.lines.grow", {}, element("b", {}, sentence(name)), element("span", {}, backlog), problem);
+  const pill = element("span.pill", { "data-tone": failing ? "bad" : "good" }, failing ? "failing" : "working");
+  return element("li", {}, element("div.event.destination", {}, text, pill));
 }
 
 function loadedList({ load, build, keyOf }, nothing, signal) {
