@@ -49,7 +49,7 @@ class Recorder:
         self._was_full = False
         self._folder = folder
         self._snapshots: dict[str, tuple[np.ndarray, Box]] = {}
-        self._held: dict[str, tuple[np.ndarray, Box]] = {}
+        self._held: dict[str, tuple[np.ndarray, list[Box]]] = {}
         self._picture_places = threading.BoundedSemaphore(_MOST_PENDING)
         self._clip_places = threading.BoundedSemaphore(_MOST_PENDING)
         self._lock = threading.Lock()
@@ -62,13 +62,13 @@ class Recorder:
             if found := found or history.find(None):
                 self._save(request.path, partial(_alert_picture, found[1], request, self._folder))
         elif found and isinstance(request, HoldFrame):
-            self._held[request.path] = found[1], request.box
+            self._held[request.path] = found[1], [request.box] if request.box else []
         elif found and isinstance(request, Snapshot):
             self.snapshot(request.stem, found[1], request.box)
 
     def save_held_frame(self, path: str) -> None:
         if held := self._held.pop(path, None):
-            self._save(path, partial(_boxed, held[0], [held[1]]))
+            self._save(path, partial(_boxed, *held))
 
     def snapshot(self, stem: str, image: np.ndarray, box: Box) -> None:
         """Save a frame and the object in it. A better one that comes before the writing takes its place."""

@@ -73,7 +73,9 @@ def with_rule(setup: Setup, before: NamedRule | None, after: NamedRule | None) -
     old, new = ((one.name, one.rule) if one else None for one in (before, after))
     names, id = _renaming(setup.names, "rule", "", shown, setup.settings.rules, old, new)
     rule, kept = after.rule if after else None, []
-    if before and rule:
+    if before and not rule and id == setup.default_rule:
+        rule = before.rule.model_copy(update={"off": True})
+    elif before and rule:
         kept = [key for key, value in rule if value == getattr(before.rule, key)]
         rule = rule.model_copy(update={key: getattr(setup.rules[id], key) for key in kept})
     meanings = [(one, meant) for one, meant in setup.drawn.meanings if one.rule != id or one.kind in kept]

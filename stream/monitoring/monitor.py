@@ -19,6 +19,7 @@ from .planning.plan import STILLS_SECONDS, THUMBNAIL_SHAPE, Observation, Target
 from .rules.judging import RuleJudge, Sighting
 from .settings import TrackingSettings
 from .setup import Assignment
+from .sight import COVERED, FROZEN, SMEARED, TURNED, UNCLEAR, Sight
 from .tracks.targets import targets_of
 from .tracks.track import JUDGE_SECONDS, Presence, Track
 from .tracks.tracking import Tracking, is_dark
@@ -45,7 +46,7 @@ class Monitor:
         self.sightings: list[Sighting] = []
         """What the rules were last shown."""
         self.next_track = next_track
-        self.nudges = Nudges()
+        self.nudges, self.sight = Nudges(), Sight()
         self.picture: Picture | None = None
         self.size: tuple[int, int] | None = None
         """The frame's width and height, in which all boxes are."""
@@ -69,15 +70,17 @@ class Monitor:
         self.last, self._step = observed, self._clock.advance(observed.clock, observed.after_rest, observed.alone)
         if observed.error:
             return self.moment() | {"detections": [], "error": observed.error}
+        hypotheses = self._hypothesis_cache.complete(observed.plan, observed.hypotheses)
         self.picture = None
         if sampler:
             thumbnail = np.frombuffer(observed.thumbnail, np.uint8).reshape(THUMBNAIL_SHAPE)
+            self._watch_sight(thumbnail, observed)
+            if self.sight.cause == SMEARED:
+                return self.moment() | {"detections": []}
             self._follow_the_camera(picture := Picture(sampler, thumbnail, observed.width, observed.height))
             self.picture = picture
         self.hypotheses = [
-            one
-            for one in self._hypothesis_cache.complete(observed.plan, observed.hypotheses)
-            if one.label in self.assignment.labels and not self._zone_map.ignores(one.box)
+            one for one in hypotheses if one.label in self.assignment.labels and not self._zone_map.ignores(one.box)
         ]
         self.advance(_AGAIN_STEP if observed.again else self._step)
         return self.moment() | {"detections": [visit.detection() for visit in self.shown()]}
@@ -86,12 +89,18 @@ class Monitor:
         """Let the last frame stand for so many seconds."""
         assert self.last
         weight = max(seconds, _LONE_STILL) if self.last.alone else seconds
-        self._end(self.tracking.advance(self.hypotheses, weight, self.picture), "left")
+        blind = self.sight.cause in (COVERED, TURNED)
+        self._end(self.tracking.advance(self.hypotheses, weight, self.picture, blind), "left")
         self._first_seen = {track: self._first_seen.get(track, self.last.time) for track in self.tracking.tracks}
         self.sightings = [self._follow(track, self.last) for track in self.tracking.tracks if track.confirmed]
         self._has_seen_anything |= bool(self.visits) or not (self.picture and is_dark(self.picture))
         if self._has_seen_anything:
             self._events += map(self._dated, self.judge.advance(self.sightings, seconds, self.last.time))
+
+    def wait(self, cause: str, seconds: float, since_last_frame: float, time: float) -> None:
+        """Take in so many more seconds in which no frame was searched, and why."""
+        events = self.judge.watch_sight(cause, seconds, time, since_last_frame)
+        self._events += [self._dated(event) | {"time": time} for event in events]
 
     def unknown(self) -> list[Record]:
         """Return the `label` and `zones` of each object of which it cannot be told whether it is there."""
@@ -187,6 +196,14 @@ class Monitor:
             ]
             for follower in followers:
                 follower.rescale(size[0] / before[0], size[1] / before[1])
+
+    def _watch_sight(self, thumbnail: np.ndarray, observed: Observation) -> None:
+        """The first picture that shows a fault stands for no time, since the fault may have only just begun."""
+        was_blind = bool(self.sight.cause)
+        self.sight.take(thumbnail, self._step, judge=self.judge.watches_sight and not observed.again)
+        if self.sight.cause != UNCLEAR and not observed.again:
+            seconds = self._step if was_blind or self.sight.cause == FROZEN else 0.0
+            self._events += map(self._dated, self.judge.watch_sight(self.sight.cause, seconds, observed.time))
 
     def _follow_the_camera(self, picture: Picture) -> None:
         """Zones and lines must move in the very frame in which objects do. Places can wait for their next look."""

@@ -42,7 +42,7 @@ class Nudges:
         self._last = thumbnail
         shift, edges = self.anchor_shift, _edges(thumbnail)
         if (fit := self._fit(shift, edges)) < _IN_LINE:
-            measured = _shift_between(self.anchor, thumbnail)
+            measured = shift_between(self.anchor, thumbnail)
             if (other := self._fit(measured, edges)) > max(fit + _BETTER, _SAME_VIEW):
                 shift, fit = measured, other
         moved, self.anchor_shift = shift - self.anchor_shift, shift
@@ -75,9 +75,7 @@ class Nudges:
 
     def _fit(self, shift: complex, edges: np.ndarray) -> float:
         assert self.anchor is not None
-        height, width = self.anchor.shape[:2]
-        warp = np.array([[1, 0, shift.real * width], [0, 1, shift.imag * height]])
-        known = _edges(cv2.warpAffine(self.anchor, warp, (width, height), borderMode=cv2.BORDER_REPLICATE))
+        known = _edges(shifted_view(self.anchor, shift))
         return float(np.vdot(known, edges) / math.sqrt(np.vdot(known, known) * np.vdot(edges, edges) + 1e-6))
 
 
@@ -85,8 +83,14 @@ def _edges(thumbnail: np.ndarray) -> np.ndarray:
     return directions(cv2.resize(thumbnail, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))[1]
 
 
-def _shift_between(before: np.ndarray, now: np.ndarray) -> complex:
+def shift_between(before: np.ndarray, now: np.ndarray) -> complex:
     height, width = now.shape[:2]
     first, second = (np.linalg.norm(directions(one)[1], axis=2) for one in (before, now))
     (right, down), _ = cv2.phaseCorrelate(first, second, cv2.createHanningWindow((width, height), cv2.CV_32F))
     return complex(right / width, down / height)
+
+
+def shifted_view(thumbnail: np.ndarray, shift: complex) -> np.ndarray:
+    height, width = thumbnail.shape[:2]
+    warp = np.array([[1, 0, shift.real * width], [0, 1, shift.imag * height]])
+    return cv2.warpAffine(thumbnail, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)

@@ -79,8 +79,8 @@ class TrackingSettings(Section):
 class Rule(Section):
     """When to raise an alert. Times are in seconds of the source's own clock."""
 
-    when: Literal["present", "absent", "count", "crossed"]
-    object: Name
+    when: Literal["present", "absent", "count", "crossed", "blind"]
+    object: Name | None = None
     source: Name | None = None
     """When unset, each source that has the object, zone and line is judged by itself."""
     zone: Name | None = None
@@ -95,12 +95,18 @@ class Rule(Section):
     """In this computer's time zone."""
     cooldown: NotNegative = 0.0
     """The least time between two alerts."""
+    off: bool = False
+    """For `blind`, which is watched on a live source even if no rule says so."""
 
     @model_validator(mode="after")
     def _has_the_keys_of_its_kind(self) -> Self:
         for key, kind in ("above", "count"), ("below", "count"), ("line", "crossed"), ("direction", "crossed"):
             if getattr(self, key) is not None and self.when != kind:
                 raise ValueError(f'`{key}` goes only with when = "{kind}"')
+        if self.when == "blind" and (self.object or self.zone):
+            raise ValueError("a camera is blind for all objects and zones; leave `object` and `zone` out")
+        if self.when != "blind" and (self.off or not self.object):
+            raise ValueError('`off` goes only with when = "blind"' if self.off else "name the `object`")
         if self.when == "count" and (self.above is None) == (self.below is None):
             raise ValueError("give either `above` or `below`")
         if self.when == "crossed" and self.seconds:
@@ -124,6 +130,10 @@ class MonitorSettings(Section):
     thresholds: dict[str, Fraction] = Field(default_factory=dict)
     tracking: TrackingSettings = TrackingSettings()
     rules: dict[Name, Rule] = Field(default_factory=dict)
+
+    def is_live(self, source: str) -> bool:
+        """Tell whether a source drops frames when workers are busy, instead of waiting for them."""
+        return False
 
     def thresholds_of(self, source: str) -> Thresholds:
         own = self.sources[source]

@@ -16,6 +16,7 @@ from .names import Kind, Names
 from .settings import Areas, Line, MonitorSettings, Rule
 
 _Item = TypeVar("_Item")
+_DEFAULT_NAME, _DEFAULT_RULE = "blind", Rule(when="blind", seconds=60)
 _NAMED_BY_RULES: tuple[Kind, ...] = "object", "zone", "line"
 
 
@@ -69,6 +70,8 @@ class Setup:
         self._labels = {source: self._reported(source) for source in settings.sources}
         self.placed = {id: self._place(id) for id in self.rules}
         """By rule, what it means on each source that it applies to."""
+        self.default_rule = self._add_default_rule()
+        """The id of the `blind` rule that live sources with rules have unless another is set, if any has it."""
         self.assignments = {source: self._assignment(source) for source in settings.sources}
         self.drawn = drawn.model_copy(update={"names": self.names, "meanings": sorted(self.meanings.items())})
 
@@ -77,6 +80,16 @@ class Setup:
         source = next(iter(self.placed[id] or self.areas), "")
         meant = {key: value for key, value in self._meant(id, source).items() if value}
         return self.rules[id].model_copy(update=self.names.named(meant, source or "any"))
+
+    def _add_default_rule(self) -> str | None:
+        kinds = {source: {own[source].when for own in self.placed.values() if source in own} for source in self.areas}
+        sources = [name for name, own in kinds.items() if own and "blind" not in own and self.settings.is_live(name)]
+        if not sources:
+            return None
+        name = id_of({self.names.rules[id]: "" for id in self.rules}, _DEFAULT_NAME)
+        ((id, rule),) = self._joined("rule", "", {}, {name: _DEFAULT_RULE}).items()
+        self.rules[id], self.placed[id] = rule, dict.fromkeys(sources, rule)
+        return id
 
     def _joined(
         self, kind: Kind, source: str, by_id: Mapping[str, _Item], by_name: Mapping[str, _Item]
@@ -116,7 +129,9 @@ class Setup:
         labels = {name: self.label(source, name) for name in written.own}
         # Of two objects that were joined, the threshold of the one that kept its name holds.
         own = {labels[name]: written.own[name] for name in sorted(labels, key=lambda name: labels[name] == name)}
-        rules = {id: placed[source] for id, placed in self.placed.items() if source in placed}
+        rules = {
+            id: placed[source] for id, placed in self.placed.items() if source in placed and not placed[source].off
+        }
         return Assignment(self._labels[source], Thresholds(written.general, own), self.areas[source], rules, self.names)
 
     def _meant(self, id: str, source: str) -> dict[str, str | None]:

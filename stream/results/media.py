@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from keepsight.engine.boxes import Box, size_of
 
 from ..monitoring.monitor import Monitor
+from ..monitoring.sight import COVERED, SMEARED, TURNED
 from ..monitoring.tracks.track import Presence
 from ..monitoring.tracks.visit import Visit
 from ..records import Message, Record, is_unix_time
@@ -15,6 +16,7 @@ from ..wire.link import LONGEST_CLIP_SECONDS, AlertPicture, Clip, HoldFrame, Sav
 
 _HOLD_SECONDS = 0.5  # all of a source's held frames are renewed together, so that capture holds only one
 _SAVE_SECONDS = 60.0  # so that a killed pipeline leaves a recent picture
+_GOOD_SECONDS = 5.0
 _UNSEEN_SECONDS = 1.0
 _LAST_SNAPSHOT = LAST_SUFFIX + SNAPSHOT_SUFFIX
 _EDGE = 0.05  # of the object's size
@@ -47,6 +49,7 @@ class Media:
         self._pictures = pictures
         self._clips = clips
         self._clock = 0.0
+        self._good = -math.inf, 0.0  # the clock and time of the last picture that plainly showed the view
         self._filmed: dict[int, _Filmed] = {}
         self._held: dict[str, _HeldFrame] = {}  # by path
         self._messages: list[Message] = []
@@ -67,6 +70,9 @@ class Media:
             has_none = self._filmed[visit.number].snapshot_worth == -math.inf  # it may be known by its looks alone
             if self._pictures and (has_none or visit.track.seen == self._monitor.tracking.now):
                 self._offer_snapshot(self._filmed[visit.number], searched)
+        if self._pictures and self._monitor.sight.is_plain and searched.clock - self._good[0] >= _GOOD_SECONDS:
+            self._good = searched.clock, searched.time
+            self._messages.append(HoldFrame(source=self._source, frame=searched.frame, path=self._last_good()))
         if self._pictures:
             self._hold(
                 {visit.number: visit for visit in visits if visit.track.presence is Presence.THERE}, searched.frame
@@ -143,6 +149,8 @@ class Media:
         judge, areas, names = self._monitor.judge, self._monitor.areas, self._monitor.assignment.names
         rule = judge.rules[alert["rule"]]
         path = f"{rule_stem(self._source, alert['rule'])}-{alert['time']:.3f}-{alert.get('track', 0)}{SNAPSHOT_SUFFIX}"
+        if rule.when == "blind":
+            return self._picture_of_blindness(path)
         outlines = names.by_name("zone", self._source, {rule.zone: areas.zones[rule.zone]} if rule.zone else {})
         if "line" in alert:
             outlines |= names.by_name("line", self._source, {alert["line"]: areas.lines[alert["line"]]})
@@ -155,7 +163,7 @@ class Media:
             source=self._source,
             frame=alert["frame"],
             path=path,
-            label="" if rule.when == "absent" else names.objects[rule.object],
+            label="" if rule.when == "absent" else names.objects[rule.object or ""],
             boxes=[alert["box"]] if "box" in alert else counted,
             outlines=outlines,
             caption=f"Now {_moment(alert['time'])}" if earlier else _moment(alert["time"]),
@@ -163,6 +171,23 @@ class Media:
         )
         self._messages.append(picture)
         return {"snapshot": path}
+
+    def _picture_of_blindness(self, path: str) -> Record:
+        """The last picture that there is, and if that is the fault, the last good one beside it."""
+        if not (last := self._monitor.last):
+            return {}
+        earlier = None
+        if self._monitor.sight.cause in (COVERED, SMEARED, TURNED) and self._good[0] > -math.inf:
+            earlier = self._last_good(), f"Last good picture {_moment(self._good[1])}"
+            self._messages.append(SaveHeldFrame(path=earlier[0]))
+        caption = f"Last picture {_moment(last.time)}"
+        self._messages.append(
+            AlertPicture(source=self._source, frame=last.frame, path=path, caption=caption, earlier=earlier)
+        )
+        return {"snapshot": path}
+
+    def _last_good(self) -> str:
+        return track_stem(self._source, 0) + _LAST_SNAPSHOT  # no track has this number
 
     def _clip(self, stem: str, clock: float, closing: bool = False) -> None:
         if self._clips:

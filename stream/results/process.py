@@ -79,6 +79,9 @@ class Results:
             if self._advance(now) or now >= next_heartbeat:
                 next_heartbeat = now + _HEARTBEAT_SECONDS
                 self._emitter.flush()
+                for source in self._emitter.sources.values() if self._state == "running" else ():
+                    source.wait(has_workers=bool(self._report.workers))
+                    self._emitter.emit_output(source)
                 self._publisher.publish("status", self._status())
             if now >= next_checkpoint:
                 next_checkpoint = now + _CHECKPOINT_SECONDS

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from keepsight.engine.looks.look import Sampler
 
 from ..monitoring.monitor import Monitor
+from ..monitoring.planning.stillness import LONGEST_REST_SECONDS
 from ..monitoring.recollection import Corrections
 from ..monitoring.tracks.visit import Visit, explain
 from ..records import Record
@@ -32,6 +33,10 @@ class MonitoredSource:
         self.published: dict[int, list[Record]] = {}
         """Of each open track, its `new` event and its last `update`."""
         self._failure: str | None = None
+        self._is_camera = settings.sources[name].url is not None
+        self._searched_at = self._waited_at = time.monotonic()
+        self._dropped = 0  # by the last frame that was searched
+        self._error: str | None = None
         self._has_picture = False
         self._arrivals: deque[float] = deque(maxlen=_MOST_ARRIVALS)
 
@@ -41,6 +46,9 @@ class MonitoredSource:
         if not searched.again:
             self.counts.frames += 1
             self._arrivals.append(time.monotonic())
+        self._error = searched.error
+        if not searched.error:
+            self._searched_at, self._dropped = time.monotonic(), self.counts.totals().dropped
         record = self.monitor.add_frame(searched, sampler)
         self.media.follow(searched)
         return record
@@ -51,6 +59,22 @@ class MonitoredSource:
         elif (notice.type, notice.reason) != (self.monitor.state, self._failure):
             self._failure, self._has_picture = notice.reason, False
             self.monitor.set_state(notice.type, notice.reason)
+
+    def wait(self, has_workers: bool) -> None:
+        """Tell the monitor of a live source why no frames are being searched, if none are. Call it often."""
+        now, state = time.monotonic(), self.monitor.state
+        seconds, silent, self._waited_at = now - max(self._waited_at, self._searched_at), now - self._searched_at, now
+        if state == "offline":
+            cause = f"it is offline ({self._failure})"
+        elif not self.live or state == "finished" or silent < _RATE_SECONDS:
+            return
+        elif not has_workers or self._error or self.counts.totals().dropped > self._dropped:
+            cause = "nothing searches its frames"
+        elif self._is_camera and silent > 2 * LONGEST_REST_SECONDS:
+            cause = "it sends no pictures"
+        else:
+            return
+        self.monitor.wait(cause, seconds, silent, time.time())
 
     def take_events(self) -> list[Record]:
         """Without a picture, what happens to a live source happens now."""

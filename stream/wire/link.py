@@ -115,7 +115,7 @@ class HoldFrame(Message):
     kind: Literal["hold_frame"] = "hold_frame"
     source: str
     frame: int
-    box: Box
+    box: Box | None = None
     path: str
 
 
@@ -129,9 +129,9 @@ class AlertPicture(Message):
     source: str
     frame: int
     path: str
-    label: str
-    boxes: list[Box]
-    outlines: dict[str, tuple[tuple[float, float], ...]]
+    label: str = ""
+    boxes: list[Box] = Field(default_factory=list)
+    outlines: dict[str, tuple[tuple[float, float], ...]] = Field(default_factory=dict)
     """The rule's zone and line."""
     caption: str
     earlier: tuple[str, str] | None = None

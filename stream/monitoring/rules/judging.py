@@ -100,7 +100,7 @@ class RuleJudge:
     def subjects(self, id: str, sightings: Sequence[Sighting]) -> list[Sighting]:
         """Return the tracks that a rule is about."""
         rule, label = self.rules[id], partial(self._names.name, "object", self._source)
-        about = (one for one in sightings if label(one.fields["label"]) == label(rule.object))
+        about = (one for one in sightings if rule.object and label(one.fields["label"]) == label(rule.object))
         return [
             one
             for one in about
@@ -116,8 +116,28 @@ class RuleJudge:
             subjects = self.subjects(id, sightings)
             if rule.when == "crossed":
                 events += self._cross(id, subjects, time)
-            elif event := self._judge(id, subjects, seconds, time):
+            elif rule.when != "blind" and (event := self._judge(id, subjects, seconds, time)):
                 events.append(event)
+        return events
+
+    @property
+    def watches_sight(self) -> bool:
+        return any(rule.when == "blind" for rule in self.rules.values())
+
+    def watch_sight(self, cause: str | None, seconds: float, time: float, at_least: float = 0.0) -> list[Record]:
+        """Take in that the source has been blind for so many more `seconds`, or with no `cause`, that it sees."""
+        events = []
+        for id, rule in self.rules.items():
+            if rule.when != "blind":
+                continue
+            state = self._states[id]
+            state.held = 0.0 if cause is None else max(state.held + seconds, at_least)
+            if state.active and not (cause and _is_within_hours(rule, time)):
+                state.active = False
+                events.append(self._clear(id, {"reason": "hours" if cause else "ended"}))
+            elif cause and not state.active and state.held + _ROUNDING >= rule.seconds and self._may_alert(id, time):
+                state.active = True
+                events.append(self._alert(id, {"cause": cause, "seconds": round(state.held, _TIME_DIGITS)}, time))
         return events
 
     def _standing(self, id: str) -> Record:
@@ -126,7 +146,7 @@ class RuleJudge:
         all_hidden = bool(subjects) and all(one.fields.get("hidden") for one in subjects)
         return {
             "active": state.active,
-            "unknown": not state.active and (all_hidden or self._sightings is None),
+            "unknown": not state.active and self.rules[id].when != "blind" and (all_hidden or self._sightings is None),
             "missed": state.last.get("track") if state.active and self.rules[id].when == "absent" else None,
         }
 
@@ -211,7 +231,8 @@ class RuleJudge:
     def _event(self, kind: str, id: str) -> Record:
         rule = self.rules[id]
         zones = [] if rule.zone is None else [rule.zone]
-        return {"type": kind, "rule": id, "when": rule.when, "label": rule.object, "zones": zones}
+        about = {"label": rule.object, "zones": zones} if rule.object else {}
+        return {"type": kind, "rule": id, "when": rule.when} | about
 
 
 def _wants_fewer(rule: Rule) -> bool:

@@ -26,6 +26,12 @@ def alert_message(rule: Rule, source: str, facts: Record) -> str:
             return f"{rule.object} has been gone from {place}{lasted}"
         case "absent":
             return f"{rule.object} has not been seen at {place}{lasted}"
+        case "blind":
+            return (
+                f"{source} has been blind{lasted}: {facts['cause']}"
+                if lasted
+                else f"{source} is blind: {facts['cause']}"
+            )
         case "count":
             limit = f"above {rule.above}" if rule.below is None else f"below {rule.below}"
             return f"The count of {rule.object} at {place} is {facts['count']}, {limit}{lasted}"
@@ -34,11 +40,14 @@ def alert_message(rule: Rule, source: str, facts: Record) -> str:
 
 def clear_message(rule: Rule, source: str, facts: Record) -> str:
     place = _place(rule, source)
+    subject = f"{rule.object} at {place}" if rule.object else f"the sight of {source}"
     if facts["reason"] == "hours":
-        return f"The hours of the rule for {rule.object} at {place} are over"
+        return f"The hours of the rule for {subject} are over"
     if facts["reason"] == "removed":
-        return f"The rule for {rule.object} at {place} was changed or removed"
+        return f"The rule for {subject} was changed or removed"
     match rule.when:
+        case "blind":
+            return f"{source} can see again"
         case "present":
             return f"{rule.object} has left {place}"
         case "absent":

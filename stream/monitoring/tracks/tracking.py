@@ -34,7 +34,9 @@ class Tracking:
         """Its detections that belong to no confirmed track."""
         self._settings = settings
 
-    def advance(self, hypotheses: Iterable[Detection], seconds: float, picture: Picture | None) -> list[Track]:
+    def advance(
+        self, hypotheses: Iterable[Detection], seconds: float, picture: Picture | None, blind: bool = False
+    ) -> list[Track]:
         """Take in a frame that stands for so many seconds. Return the confirmed tracks that have now left."""
         self.now += seconds
         frame = Frame(self.now, seconds, picture)
@@ -51,7 +53,7 @@ class Tracking:
                 track.observe(found, self._margin(found), frame)
                 track.confirmed |= frame.stands_alone or self._is_proven(track)
             else:
-                self._miss(track, frame)
+                self._miss(track, frame, blind)
         self.bystanders.witness(
             [track for track, found in matches.items() if self._margin(found) >= SURE], self.tracks, frame
         )
@@ -83,8 +85,11 @@ class Tracking:
     def _margin(self, detection: Detection) -> float:
         return min(_logit(detection.score) - _logit(self.thresholds.of(detection.label)), SURE)
 
-    def _miss(self, track: Track, frame: Frame) -> None:
-        track.miss(frame)
+    def _miss(self, track: Track, frame: Frame, blind: bool) -> None:
+        if blind and track.rests:
+            track.doubt(self.now, gone=0.0)
+        else:
+            track.miss(frame)
         if track.presence is Presence.UNKNOWN and frame.picture:
             limit = self._settings.dark_seconds if is_dark(frame.picture) else self._settings.hidden_seconds
             track.gone = 1.0 if limit is not None and self.now - track.since >= limit else track.gone

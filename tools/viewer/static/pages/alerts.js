@@ -89,6 +89,7 @@ function ruleRow(entry) {
 
 function inWords({ when, object, source, zone, seconds, above, below, line, direction, hours, cooldown }) {
   const condition = {
+    blind: "a camera is offline, frozen, covered or turned away",
     absent: `${object} is missing`,
     present: `${object} is there`,
     count: `the count of ${object} is ${below === null ? `above ${above}` : `below ${below}`}`,

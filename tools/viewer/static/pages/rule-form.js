@@ -6,7 +6,7 @@ import { live } from "../live.js";
 import { dialog } from "../notices.js";
 import { HOUR, MINUTE } from "../words.js";
 
-const CONDITIONS = [["absent", "is missing"], ["present", "is there"], ["above", "counts more than"], ["below", "counts fewer than"], ["crossed", "crosses a line"]];
+const CONDITIONS = [["absent", "is missing"], ["present", "is there"], ["above", "counts more than"], ["below", "counts fewer than"], ["crossed", "crosses a line"], ["blind", "cannot be seen: the camera is blind"]];
 const UNITS = [[HOUR, "hours"], [MINUTE, "minutes"], [1, "seconds"]];
 const FIRST_RULE = { when: "absent", seconds: MINUTE, cooldown: 0 };
 
@@ -48,8 +48,8 @@ export function editRule(before) {
     offer("zone", "Anywhere", sources.flatMap(({ zones }) => zones.map((zone) => zone.name)));
     offer("line", "Any", lines.map((line) => line.name));
     offer("direction", "Either", lines.filter((line) => ["", line.name].includes(places.line.value)).flatMap(directionsAcross));
-    const crossing = condition.value === "crossed";
-    for (const [key, applies] of Object.entries({ number: isCount(), line: crossing, direction: crossing, seconds: !crossing })) {
+    const [crossing, blind] = ["crossed", "blind"].map((when) => condition.value === when);
+    for (const [key, applies] of Object.entries({ object: !blind, zone: !blind, number: isCount(), line: crossing, direction: crossing, seconds: !crossing })) {
       fields[key].hidden = !applies;
       for (const control of fields[key].querySelectorAll("input, select")) control.disabled = !applies;
     }
@@ -58,7 +58,7 @@ export function editRule(before) {
 
   const read = () => {
     const chosen = Object.entries(places).map(([key, list]) => [key, (!list.disabled && list.value) || null]);
-    if (!places.object.value) throw new Error("Teach an object first.");
+    if (!places.object.disabled && !places.object.value) throw new Error("Teach an object first.");
     if (Boolean(hours[0].value) !== Boolean(hours[1].value)) throw new Error("Give both times of day, or neither.");
     return {
       ...Object.fromEntries(chosen),
