@@ -47,6 +47,7 @@ class Monitor:
         """What the rules were last shown."""
         self.next_track = next_track
         self.nudges, self.sight = Nudges(), Sight()
+        self._was_waiting = False
         self.picture: Picture | None = None
         self.size: tuple[int, int] | None = None
         """The frame's width and height, in which all boxes are."""
@@ -99,6 +100,7 @@ class Monitor:
 
     def wait(self, cause: str, seconds: float, since_last_frame: float, time: float) -> None:
         """Take in so many more seconds in which no frame was searched, and why."""
+        self._was_waiting = True
         events = self.judge.watch_sight(cause, seconds, time, since_last_frame)
         self._events += [self._dated(event) | {"time": time} for event in events]
 
@@ -201,9 +203,10 @@ class Monitor:
         """The first picture that shows a fault stands for no time, since the fault may have only just begun."""
         was_blind = bool(self.sight.cause)
         self.sight.take(thumbnail, self._step, judge=self.judge.watches_sight and not observed.again)
-        if self.sight.cause != UNCLEAR and not observed.again:
+        if (self.sight.cause != UNCLEAR or self._was_waiting) and not observed.again:
+            self._was_waiting = False
             seconds = self._step if was_blind or self.sight.cause == FROZEN else 0.0
-            self._events += map(self._dated, self.judge.watch_sight(self.sight.cause, seconds, observed.time))
+            self._events += map(self._dated, self.judge.watch_sight(self.sight.cause or None, seconds, observed.time))
 
     def _follow_the_camera(self, picture: Picture) -> None:
         """Zones and lines must move in the very frame in which objects do. Places can wait for their next look."""

@@ -1,8 +1,6 @@
 """Whether a camera's pictures show its view. An ordinary night and a quiet scene do."""
 
 import math
-import zlib
-from collections import deque
 from typing import NamedTuple
 
 import cv2
@@ -32,7 +30,8 @@ _OTHER_LIGHT = 1.5  # as a ratio of brightness
 _EDGE = 12  # grey levels
 _FEW_EDGES = 0.015  # of the picture
 _OVERLAY = 8  # rows at the top and the bottom, where cameras print their name and the time
-_STILL, _REPEATED = 2, 8  # grey levels by which no cell changes: at all, or as an encoder repeats itself
+_REPEATED = 8  # grey levels by which no cell changes while an encoder repeats one picture
+_LEAST_NOISE = 0.2  # grey levels in the mean. Such repeats reach 0.15, and noise of one level gives 0.5
 _LOST_FRAME = 125, 131  # the grey with which a decoder stands in for a frame that it lacks
 
 
@@ -50,7 +49,8 @@ class _View(NamedTuple):
         tones = cv2.blur(cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY), (3, 3))[_OVERLAY:-_OVERLAY]
         steps = cv2.morphologyEx(tones, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         details /= np.linalg.norm(details) + 1e-6
-        return cls(thumbnail, details, float(tones.mean()) + 1, is_grey(thumbnail), float((steps > _EDGE).mean()))
+        brightness = math.exp(np.log1p(tones, dtype=np.float32).mean())  # a plain mean takes floodlights for day
+        return cls(thumbnail, details, brightness, is_grey(thumbnail), float((steps > _EDGE).mean()))
 
     def is_lit_like(self, other: "_View") -> bool:
         return self.grey == other.grey and abs(math.log(self.brightness / other.brightness, _OTHER_LIGHT)) < 1
@@ -67,7 +67,6 @@ class Sight:
         self._view_cause: str | None = None
         self._clock, self._looked, self._renewed, self._lost = 0.0, -math.inf, -math.inf, math.inf
         self._changed: np.ndarray | None = None
-        self._checksums: deque[int] = deque(maxlen=1000)
         self._grey_share = 1.0
 
     def take(self, thumbnail: np.ndarray, seconds: float, judge: bool = True) -> None:
@@ -88,19 +87,20 @@ class Sight:
 
     def _is_frozen(self, thumbnail: np.ndarray) -> bool:
         """A sensor's noise makes each picture new, however quiet the scene."""
-        change = math.inf if self._changed is None else cv2.norm(thumbnail, self._changed, cv2.NORM_INF)
-        if change <= _REPEATED:
-            checksum = zlib.crc32(thumbnail.tobytes())
-            if change <= _STILL or checksum in self._checksums:
-                return True
-            self._checksums.append(checksum)
+        if (
+            self._changed is not None
+            and cv2.norm(thumbnail, self._changed, cv2.NORM_INF) <= _REPEATED
+            and cv2.norm(thumbnail, self._changed, cv2.NORM_L1) <= _LEAST_NOISE * thumbnail.size
+        ):
+            return True
         self._changed = thumbnail
         return False
 
     def _look(self, thumbnail: np.ndarray, is_still: bool) -> str | None:
         """`is_still` says that the last picture is so long ago that night may have fallen since."""
-        if self._last and cv2.norm(thumbnail, self._last.thumbnail, cv2.NORM_INF) <= _REPEATED and not self._view_cause:
-            return self._view_cause
+        change = cv2.norm(thumbnail, self._last.thumbnail, cv2.NORM_INF) if self._last else math.inf
+        if change <= _REPEATED and self._view_cause is None:
+            return None
         last, self._last = self._last, (view := _View.of(thumbnail))
         known = self._views[-1] if self._views else None
         if view.edges < _FEW_EDGES:

@@ -69,7 +69,7 @@ class MonitoredSource:
         elif not self.live or state == "finished" or silent < _RATE_SECONDS:
             return
         elif not has_workers or self._error or self.counts.totals().dropped > self._dropped:
-            cause = "nothing searches its frames"
+            cause, silent = "nothing searches its frames", silent if self._is_camera else 0.0  # stills are seldom
         elif self._is_camera and silent > 2 * LONGEST_REST_SECONDS:
             cause = "it sends no pictures"
         else:

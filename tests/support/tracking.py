@@ -25,7 +25,7 @@ def changed(*regions):
 
 class Scenario:
     def __init__(self, fps=25, settings=(), **source):
-        sources = {"door": {"path": "door.mp4", **source}}
+        sources = {"door": source if "url" in source else {"path": "door.mp4", **source}}
         settings = PipelineSettings(model=Path("model"), sources=sources, **dict(settings))
         self.source = MonitoredSource("door", settings, itertools.count(1).__next__, pictures=True)
         self.monitor, self.setup = self.source.monitor, Setup(settings, Drawn(), {label: label for label in LABELS})

@@ -4,6 +4,7 @@ from ...records import Record
 from ..settings import Rule
 
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
+_LONG_STEP = 60.0  # seconds. Between two stills so far apart, nobody can say when a thing went
 
 
 def duration(seconds: float) -> str:
@@ -22,16 +23,14 @@ def alert_message(rule: Rule, source: str, facts: Record) -> str:
     match rule.when:
         case "present":
             return f"{rule.object} has been at {place}{lasted}" if lasted else f"{rule.object} is at {place}"
+        case "absent" if "last_seen" in facts and facts["seconds"] > rule.seconds + _LONG_STEP:
+            return f"{rule.object} is gone from {place}, and was last seen {duration(facts['seconds'])} ago"
         case "absent" if "last_seen" in facts:
             return f"{rule.object} has been gone from {place}{lasted}"
         case "absent":
             return f"{rule.object} has not been seen at {place}{lasted}"
         case "blind":
-            return (
-                f"{source} has been blind{lasted}: {facts['cause']}"
-                if lasted
-                else f"{source} is blind: {facts['cause']}"
-            )
+            return f"{source} {'has been' if lasted else 'is'} blind{lasted}: {facts['cause']}"
         case "count":
             limit = f"above {rule.above}" if rule.below is None else f"below {rule.below}"
             return f"The count of {rule.object} at {place} is {facts['count']}, {limit}{lasted}"

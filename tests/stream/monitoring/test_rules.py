@@ -55,6 +55,12 @@ def test_an_absence_alerts_once_and_clears_when_the_object_is_back():
     assert (alert["message"], clear["message"]) == ("bin has been gone from yard for 10 s", "bin is back at yard")
 
 
+def test_an_absence_between_two_stills_says_when_the_object_was_last_seen():
+    story = Story(when="absent", seconds=60).show(5, bin_())
+    (alert,) = story.monitor.advance([], 3600, 3605)
+    assert alert["message"] == "bin is gone from yard, and was last seen 1 h ago"
+
+
 def test_an_absence_counts_from_the_first_miss_but_waits_for_the_track_to_end():
     assert Story(when="absent", seconds=5).show(5, bin_()).show(2, bin_(missing=True)).show(9).told() == [("alert", 10)]
     assert Story(when="absent").show(5, bin_()).show(2, bin_(missing=True)).show(5, bin_()).told() == []

@@ -10,6 +10,7 @@ from keepsight.engine import KeepsightError, Model
 from keepsight.stream.store.database import is_held
 from keepsight.tools.demo import scene
 from support import filming
+from support.camera_run import CameraRun
 from support.cli import keepsight
 from support.pipeline import Run, wait_until
 
@@ -67,13 +68,33 @@ def test_rules_and_history_last_through_changes_a_kill_and_two_renames(tmp_path,
         run.wait_for(lambda: len(run.frames()) > 30)
         control = run.control
         rules = {one["name"]: (one["rule"]["object"], one["active"]["desk"]) for one in control.rules()}
-        assert rules == {"standing": ("android", True), "passing": ("android", False), "no clock": ("clock", True)}
+        assert rules == {"standing": ("android", True), "passing": ("android", False), "no clock": ("clock", True)} | {
+            "blind": (None, False)
+        }
         assert "the model has no" not in run.log
         assert run.events("alert", "clear") == [] and list(run.source()["lines"]) == ["gate"]
         now, before = control.visits(label="android")
         assert now["open"] and before["reason"] == "interrupted" and before["seen_until"] > killed - 5
-        control.set_rule(None, named("no clock", control.rules()[0]["rule"]))
+        control.set_rule(None, named("no clock", {"when": "absent", "object": "clock"}))
         assert [event["reason"] for event in run.events("clear")] == ["removed"]
+
+
+def test_a_camera_that_dies_and_comes_back_frozen_is_blind_twice(tmp_path, demo_model):
+    with CameraRun(tmp_path, demo_model, timeout=1) as desk:
+        desk.start()
+        run = desk.run
+        desk.wait_for_frames(2)
+        desk.camera = "off"
+        run.wait_for(lambda: run.events("offline"))
+        run.control.set_rule(named("down", {"when": "blind", "seconds": 1}))
+        run.wait_for(lambda: run.events("alert"))
+        (alert,) = run.events("alert")
+        assert "offline" in alert["cause"] and alert["cause"] in alert["message"] and "label" not in alert
+        run.wait_for((desk.data / alert["snapshot"]).exists)
+        desk.show(scene.Pose("robot", 120, 110))
+        desk.camera = "on"
+        run.wait_for(lambda: len(run.events("alert")) == 2)
+        assert len(run.events("clear")) == 1 and "frozen" in run.events("alert")[1]["cause"]
 
 
 @pytest.mark.parametrize(

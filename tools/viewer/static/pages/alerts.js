@@ -68,7 +68,8 @@ function withStanding(entry) {
   return { ...entry, unknown: sources.some(({ undecided }) => undecided.includes(entry.name)), missed: sources.flatMap(missedOn) };
 }
 
-function stateOf({ active, unknown, problem }) {
+function stateOf({ rule, active, unknown, problem }) {
+  if (rule.off) return ["off", "warning"];
   if (problem) return ["not watched", "warning"];
   if (Object.values(active).includes(true)) return ["alert", "bad"];
   return unknown ? ["cannot tell", "warning"] : ["quiet", "good"];
