@@ -22,6 +22,10 @@ _SETTINGS = """
 url = "{url}"
 timeout = {timeout}
 
+[rules.unchanging]  # as the camera's picture is
+when = "blind"
+off = true
+
 [storage]
 clips = true
 seconds_before = 0.5
@@ -80,10 +84,13 @@ class CameraRun(ExitStack):
         control = self.run.control
         if self.model.read_bytes() != self._taught.read_bytes():
             self.use(Model.load(self._taught))
-        for rule in control.rules():
+        for rule in self.rules():
             control.set_rule(None, rule)
         for area in areas_of(control.status()["sources"][0]):
             control.set_area("desk", None, area.for_pipeline())
+
+    def rules(self):
+        return [rule for rule in self.run.control.rules() if not rule["fixed"]]
 
     def draw(self, kind, **points):
         """Save zones or lines, in the place of any of their names."""

@@ -5,9 +5,7 @@ from support.camera_run import ROBOT
 
 
 def rules(desk):
-    return {
-        one["name"]: {key: value for key, value in one["rule"].items() if value} for one in desk.run.control.rules()
-    }
+    return {one["name"]: {key: value for key, value in one["rule"].items() if value} for one in desk.rules()}
 
 
 def test_a_rule_made_in_the_page_raises_an_alert_with_its_picture(desk, visit):
@@ -18,7 +16,7 @@ def test_a_rule_made_in_the_page_raises_an_alert_with_its_picture(desk, visit):
     choose(page, "Object", "clock")
     choose(page, "For at least: unit", "seconds")
     press(page, "Save rule")
-    expect(page.locator(".rule")).to_contain_text("When clock is missing for 1 s")
+    expect(page.locator(".rule").first).to_contain_text("When clock is missing for 1 s")
     assert "<i>gone" in (desk.data / "zones.json").read_text()
 
     desk.wait_for_frames(3)  # so that the rule has seen the clock
@@ -40,6 +38,19 @@ def test_what_waits_for_a_destination_is_shown_with_its_last_error(desk, visit):
         expect(page.locator(".destination")).to_contain_text(words)
     desk.run.control.set_destinations([])
     expect(page.get_by_label("Delivery")).to_be_hidden()
+
+
+def test_a_blind_rule_needs_no_object_and_one_that_is_off_says_so(desk, visit):
+    page = visit("alerts")
+    expect(page.locator(".rule .pill")).to_have_text("off")
+    press(page, "New rule")
+    page.get_by_label("Name").fill("down")
+    choose(page, "Alert when it", "cannot be seen: the camera is blind")
+    choose(page, "For at least: unit", "seconds")
+    press(page, "Save rule")
+    page.get_by_role("button", name="Alert: down").click()
+    expect(page.get_by_role("dialog")).to_contain_text("its picture is frozen")
+    assert rules(desk) == {"down": {"when": "blind", "seconds": 1}}
 
 
 def test_a_rule_for_a_line_is_edited_without_overwriting_another_tabs_edit_unasked(desk, visit):

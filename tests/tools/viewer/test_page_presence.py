@@ -34,7 +34,7 @@ def test_a_look_that_the_user_vouches_for_outlasts_a_restart_in_the_dark_until_t
     desk.wait_for_frames(16)  # it has come to rest
     desk.show_picture(DARK)
     expect(watching.locator(".covered", has_text="clock")).to_contain_text("cannot tell")
-    expect(rule.locator(".pill")).to_have_text("cannot tell")
+    expect(rule.locator(".pill").first).to_have_text("cannot tell")
 
     desk.show(ROBOT)
     expect(button(watching, WRONG)).to_be_visible()
@@ -47,12 +47,12 @@ def test_a_look_that_the_user_vouches_for_outlasts_a_restart_in_the_dark_until_t
     expect(button(watching, WRONG)).to_be_visible()
     watching.get_by_role("button", name="Alert: gone").first.click()
     press(watching.get_by_role("dialog"), WRONG)
-    expect(rule.locator(".pill")).to_have_text("quiet")
+    expect(rule.locator(".pill").first).to_have_text("quiet")
 
     restart(desk, DARK, signal.SIGKILL)
     desk.wait_for_frames(24)
     expect(watching.locator(".doubt")).to_contain_text("clock")
-    expect(rule.locator(".pill")).to_have_text("cannot tell")
+    expect(rule.locator(".pill").first).to_have_text("cannot tell")
     page.goto(f"{desk.run.address}/#review?label=clock")
     expect(page.get_by_role("region", name="Last seen")).to_contain_text("cannot tell whether it is there now")
     desk.show(*DISGUISED)
@@ -60,16 +60,16 @@ def test_a_look_that_the_user_vouches_for_outlasts_a_restart_in_the_dark_until_t
     assert desk.run.events("alert") == []
 
     watch_for(desk, "juice gone", when="absent", object="juice", seconds=600)
-    names = {one["name"]: one["rule"]["object"] for one in desk.run.control.rules()}
+    names = {one["name"]: one["rule"]["object"] for one in desk.rules()}
     history = {label: past_visits(desk, label) for label in ("clock", "juice")}
     joined = desk.run.ask("/api/model/rename", {"label": "juice", "name": "clock", "join": True}).json
-    assert {one["rule"]["object"] for one in desk.run.control.rules()} == {"clock"}
+    assert {one["rule"]["object"] for one in desk.rules()} == {"clock"}
     assert past_visits(desk, "clock") >= history["clock"] | history["juice"]
     assert desk.run.ask("/api/model/undo", {"change": joined["change"]}).status == 200
 
     def is_as_before_the_joining():
         clocks, juices = past_visits(desk, "clock"), past_visits(desk, "juice")
-        assert {one["name"]: one["rule"]["object"] for one in desk.run.control.rules()} == names
+        assert {one["name"]: one["rule"]["object"] for one in desk.rules()} == names
         return clocks >= history["clock"] and juices >= history["juice"] > set() and not clocks & juices
 
     assert is_as_before_the_joining()
@@ -112,7 +112,7 @@ def test_a_zone_that_has_followed_a_nudge_is_renamed_edited_and_put_back(desk, v
     page.get_by_label("Name").fill("bay")
     press(page, "Save zone")
     expect(notice(page)).to_contain_text("Saved bay")
-    assert lies("bay", moved) and desk.run.control.rules()[0]["rule"]["zone"] == "bay"
+    assert lies("bay", moved) and desk.rules()[0]["rule"]["zone"] == "bay"
     assert desk.run.control.visits(1, label="robot", zone="bay")[0]["track"] == stay["track"]
     press(notice(page), "Undo")
     expect(notice(page)).to_contain_text("Undone")

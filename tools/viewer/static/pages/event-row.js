@@ -12,7 +12,7 @@ export function thumbnail({ rule, label, snapshot }) {
 }
 
 export function title(event) {
-  if (event.label == null) return element("b", {}, event.source);
+  if (event.label == null) return element("b", {}, event.rule ? nameOf(event) : event.source);
   return element("b.labelled", { style: { "--colour": colourOf(event.label) } }, nameOf(event));
 }
 
@@ -23,7 +23,7 @@ export function eventRow(event) {
   const ofObject = event.label != null;
   const where = [moment(event.time), ofObject && event.source].filter(Boolean).join(" · ");
   const text = element("span.lines", {}, title(event), element("span", {}, describe(event)), element("small", {}, where));
-  const row = ofObject ? element("button.event", { type: "button", onclick: () => showEvent(event) }) : element("div.event");
+  const row = ofObject || event.rule ? element("button.event", { type: "button", onclick: () => showEvent(event) }) : element("div.event");
   row.classList.toggle("alert", event.type === "alert");
   row.append(thumbnail(event), text);
   return element("li", {}, row, canVouch(event) && element("div.row.answers", {}, vouchButton(event)));
