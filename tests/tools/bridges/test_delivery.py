@@ -54,7 +54,7 @@ def test_alerts_outlast_an_outage_a_kill_retention_and_a_long_backlog(tmp_path, 
     filming.write_video(video, [scene.compose([scene.Pose("robot", 80, 110)], size=(320, 240))[0]] * 10)
     data.mkdir()
     store(data, {"type": "alert", "rule": "seen", "message": "from before there were destinations"})
-    options, hook_status = ("--config", settings, "--realtime", "--loop", "--max-fps", 5), 503
+    options, hook_status = ("--config", settings, "--realtime", "--loop", "--max-fps", 3), 503
     with (
         web_server(lambda _: hook_status) as (hook, posts),
         web_server(lambda body: 400 if isinstance(body, bytes) else 200) as (ntfy, texts),
@@ -68,7 +68,7 @@ def test_alerts_outlast_an_outage_a_kill_retention_and_a_long_backlog(tmp_path, 
 
             first.wait_for(lambda: waiting() == [(1, "it answered 503"), (0, None), (0, "it answered 403")])
             metrics = generate_latest(Metrics(first.status(), [])).decode()
-            first.wait_for(lambda: len(posts) >= 5 and first.status()["counters"]["webhook_errors"])
+            first.wait_for(lambda: first.status()["counters"].get("webhook_errors", 0) >= 4)
             assert first.stop(signal.SIGKILL) == -signal.SIGKILL
         assert 'keepsight_waiting_alerts{destination="the webhook"} 1.0' in metrics and "answered 503" in metrics
         assert "URL 1 (ntfy) the text alone. With the picture, it answered 400" in first.log
@@ -99,5 +99,5 @@ def test_alerts_outlast_an_outage_a_kill_retention_and_a_long_backlog(tmp_path, 
     told = list(dict.fromkeys(body["message"] for body, _ in texts if isinstance(body, dict)))
     assert told == ["robot is at desk", "desk is covered", "robot is at yard"]
     assert list(dict.fromkeys(body["message"] for body, _ in refused)) == told
-    assert "ERROR" not in second.log
+    assert "ERROR" not in second.log and "does not answer" not in second.log
     assert "sesame" not in first.log + second.log + metrics + (data / "bookmarks.json").read_text()

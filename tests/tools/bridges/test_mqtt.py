@@ -46,7 +46,8 @@ def test_sensors_follow_the_scene_through_every_kind_of_restart(tmp_path, demo_m
         # The broker is down at first. Detection goes on, and its events are delivered later.
         run.wait_for(lambda: run.events("new") and run.status()["counters"].get("mqtt_errors"))
         broker.start()
-        run.wait_for(lambda: broker.says(f"{DESK}/status", "online"))
+        run.wait_for(lambda: broker.says(f"{DESK}/status", "online") and broker.history(f"{DESK}/objects/robot/image"))
+        run.wait_for(lambda: len(broker.history("keepsight/events")) >= 2)
         sensors = broker.sensors()
         occupancy = {name: config for name, config in sensors.items() if config.get("device_class") == "occupancy"}
         states = {name: broker.history(config["state_topic"])[-1] for name, config in occupancy.items()}
