@@ -42,6 +42,11 @@ def store(data, *events):
         return journal.write({"source": "desk", "time": 0.0} | event for event in events)
 
 
+def undated(event):
+    """On a slow computer, a message is late enough to say when the thing happened."""
+    return event | {"message": event["message"].split(" (at ")[0]} if "message" in event else event
+
+
 def child_of(run, role):
     """The status, which lists the processes, is not told to one who has no key."""
     children = Path(f"/proc/{run.process.pid}/task/{run.process.pid}/children").read_text().split()
@@ -88,16 +93,15 @@ def test_alerts_outlast_an_outage_a_kill_retention_and_a_long_backlog(tmp_path, 
         with Run(tmp_path, demo_model, f"yard={video}", *options, "--keys", tmp_path / "keys") as second:
             second.wait_for(lambda: len(posts) > 100)
             os.kill(child_of(second, "delivery"), signal.SIGKILL)
-            second.wait_for(lambda: second.events("alert") and posts[-1][0] == second.events("alert")[0])
+            second.wait_for(lambda: second.events("alert") and undated(posts[-1][0]) == second.events("alert")[0])
             assert second.stop() == 0
     assert base64.b64decode(posts[0][0].pop("picture")) == kept.read_bytes()
     arrived = list({event["seq"]: event for event, _ in posts}.values())
-    assert arrived[0].pop("message").startswith(alert.pop("message"))
-    assert arrived == [alert, *backlog, *second.events("new", "update", "alert")]
+    assert list(map(undated, arrived)) == [alert, *backlog, *second.events("new", "update", "alert")]
     assert [event["seq"] for event, _ in posts].count(alert["seq"]) == 1, "a restart repeats no finished alert"
     assert {headers["Authorization"] for _, headers in posts} == {"Bearer sesame"}
-    told = list(dict.fromkeys(body["message"] for body, _ in texts if isinstance(body, dict)))
+    told = list(dict.fromkeys(undated(body)["message"] for body, _ in texts if isinstance(body, dict)))
     assert told == ["robot is at desk", "desk is covered", "robot is at yard"]
-    assert list(dict.fromkeys(body["message"] for body, _ in refused)) == told
+    assert list(dict.fromkeys(undated(body)["message"] for body, _ in refused)) == told
     assert "ERROR" not in second.log and "does not answer" not in second.log
     assert "sesame" not in first.log + second.log + metrics + (data / "bookmarks.json").read_text()

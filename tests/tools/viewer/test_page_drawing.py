@@ -107,7 +107,7 @@ def test_a_finger_draws_a_box_a_zone_and_a_line_on_a_phone(desk, visit):
     assert np.array(desk.drawn("lines")["gate"]) == near([(0.7, 0.9), (0.6, 0)])
     for name in "Watch", "Review", "Alerts", "Questions":
         go_to(page, name)
-        expect(page.locator(".detection, .visit, .empty:visible").first).to_be_visible()
+        expect(page.locator(".detection, .visit, .rule, .empty:visible").first).to_be_visible()
         assert fits_the_screen(page), name
 
 

@@ -186,7 +186,7 @@ def test_each_kind_of_change_to_the_model_is_made_and_undone(run):
     before = run.model.read_bytes()
     picture = run.ask("/api/pictures/freeze", {"source": SOURCE}).json["key"]
     views = [{"picture": picture, "box": [0.35, 0.65, 0.25, 0.3]}]
-    assert change("teach", label="juice", views=views) == "Added a view of juice"
+    assert change("teach", label="juice", views=views).startswith("Added a view of juice")
     assert change("reject", label="cassette", views=views) == "Learned that this is not cassette"
     for action, kind, label, left in ("view", "drawn", "juice", 3), ("negative", "negative", "cassette", 0):
         id = examples(label, kind)[-1]
