@@ -32,7 +32,7 @@ _FEW_EDGES = 0.015  # of the picture
 _OVERLAY = 8  # rows at the top and the bottom, where cameras print their name and the time
 _REPEATED = 8  # grey levels by which no cell changes while an encoder repeats one picture
 _LEAST_NOISE = 0.2  # grey levels in the mean. Such repeats reach 0.15, and noise of one level gives 0.5
-_LOST_FRAME = 125, 131  # the grey with which a decoder stands in for a frame that it lacks
+_LOST_FRAME = np.full(3, 125), np.full(3, 131)  # the grey with which a decoder stands in for a frame that it lacks
 
 
 class _View(NamedTuple):
@@ -72,8 +72,8 @@ class Sight:
     def take(self, thumbnail: np.ndarray, seconds: float, judge: bool = True) -> None:
         """Take in a frame that stands for so many seconds. Unless it is to be `judge`d, only a smear is noticed."""
         self._clock, self.is_plain = self._clock + seconds, False
-        sample = thumbnail[::4, ::4]
-        grey_share = float(np.mean((sample.min(axis=2) >= _LOST_FRAME[0]) & (sample.max(axis=2) <= _LOST_FRAME[1])))
+        greys = cv2.inRange(thumbnail[::4], *_LOST_FRAME)
+        grey_share = cv2.countNonZero(greys) / greys.size
         if grey_share > self._grey_share + 1 / 3:
             self.cause = SMEARED
             return
