@@ -111,7 +111,7 @@ class Track:
         if frame.picture and is_good and now - self._looked >= MOMENT:
             self.memory.keep(frame.picture.look(detection.box))
             self._looked = now
-        self._follow_rest(margin, frame)
+        self._follow_rest(margin, frame, fresh)
 
     def miss(self, frame: Frame) -> None:
         """Take in a frame in which the detector has not found it."""
@@ -173,7 +173,7 @@ class Track:
         self._become(Presence.THERE, frame.now)
         self.missing = 0.0
 
-    def _follow_rest(self, margin: float, frame: Frame) -> None:
+    def _follow_rest(self, margin: float, frame: Frame, fresh: bool) -> None:
         """Only a clear detection shows that it has moved, since a faint box wanders as something covers it."""
         box, now = self.box(frame.now), frame.now
         radius = _REST_RADIUS * size_of(box)
@@ -183,6 +183,8 @@ class Track:
         settled = now - self._paused_since >= SETTLED or frame.stands_alone
         if settled and margin >= 0 and frame.picture and now - self._judged >= JUDGE_SECONDS:
             self._judged, self.set_out_from, self.rests = now, self._paused_at, True
+            if not fresh and self.memory.resemblance(frame.picture.look(box)) < 0:
+                return  # a change takes a few frames to be noticed, and the answer is from before it
             if not self.place or abs(centre_of(self.place.box) - centre_of(box)) > radius:
                 self.place = Place(box, [frame.picture.look(box)])
             elif margin >= SURE or not self.sure:

@@ -15,7 +15,7 @@ from keepsight.stream.monitoring.tracks.place import MOST_LOOKS
 from keepsight.stream.store.looks import LooksStore
 from keepsight.tools.demo import scene
 from support.places import ABSENT, GONE, THERE, TRUTH, covered, dimmed, infrared, nudged, story
-from support.tracking import Scenario
+from support.tracking import Scenario, changed
 
 SURE = "van", 0.99, TRUTH.box
 SAMPLE = Path(__file__).parents[2] / "samples" / "looks-v1"
@@ -57,6 +57,11 @@ def test_a_sure_object_is_there_and_listed_for_as_long_as_it_looks_so():
 def test_a_removal_or_a_replacement_is_told_in_any_light(light, after):
     scenario = parked().show(5, image=light(THERE)).show(12, image=light(after))
     assert story(scenario) == ["new", "end", "alert"]
+
+
+def test_an_answer_kept_from_just_before_a_removal_does_not_teach_the_empty_place():
+    scenario = parked().show(0, image=GONE, plan=changed())
+    assert story(scenario.show(12, image=GONE)) == ["new", "end", "alert"]
 
 
 def test_something_that_comes_to_rest_in_the_place_is_a_cover_for_half_a_minute():
