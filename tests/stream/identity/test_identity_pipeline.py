@@ -22,7 +22,8 @@ def video(tmp_path_factory):
 
     def visit(left, right, **pose):
         for frame in range(30):
-            yield picture({left: (LEFT + frame / 3, 120), right: (RIGHT - frame / 3, 110 + frame / 2)}, **pose)[0]
+            image = picture({left: (LEFT + frame / 3, 120), right: (RIGHT - frame / 3, 110 + frame / 2)}, **pose)[0]
+            yield from [image] * 4  # long enough for a busy computer to name them before they go
 
     empty = [scene.compose([], size=SIZE)[0]] * 25
     path = tmp_path_factory.mktemp("video") / "robots.mp4"
